@@ -1,0 +1,62 @@
+import js from '@eslint/js';
+import { defineConfig } from 'eslint/config';
+import globals from 'globals';
+import tseslint from 'typescript-eslint';
+
+/** Matches a relative import that climbs out into one of these top-level folders. */
+const into = (...rooms) => `^(\\.\\./)+(${rooms.join('|')})/`;
+
+const imports = (files, ...patterns) => ({
+  files,
+  rules: { '@typescript-eslint/no-restricted-imports': ['error', { patterns }] },
+});
+const never = (...rooms) => ({
+  regex: into(...rooms, 'test'),
+  message: 'Imports point one way: cli → worker → activities → core.',
+});
+
+export default defineConfig(
+  { ignores: ['dist', '.cache', '.sandbox'] },
+  js.configs.recommended,
+  { languageOptions: { globals: globals.node } },
+  {
+    files: ['**/*.ts'],
+    extends: [tseslint.configs.recommendedTypeChecked],
+    languageOptions: { parserOptions: { projectService: true, tsconfigRootDir: import.meta.dirname } },
+    rules: {
+      eqeqeq: 'error',
+      '@typescript-eslint/explicit-module-boundary-types': 'error',
+      '@typescript-eslint/no-unused-vars': ['error', { ignoreRestSiblings: true }],
+      '@typescript-eslint/switch-exhaustiveness-check': ['error', { considerDefaultExhaustiveForUnions: true }],
+    },
+  },
+  { files: ['test/**/*.ts'], rules: { '@typescript-eslint/explicit-module-boundary-types': 'off' } },
+
+  imports(['core/**/*.ts'], never('workflows', 'activities', 'worker', 'cli', 'infra'), {
+    regex: '^(node:(?!crypto$|net$)|@temporalio/|@kubernetes/|@aws-sdk/)',
+    allowTypeImports: true,
+    message: 'core does no I/O.',
+  }),
+  {
+    files: ['core/**/*.ts'],
+    rules: {
+      'no-restricted-properties': [
+        'error',
+        { object: 'Date', property: 'now', message: 'core takes the time as an argument.' },
+        { object: 'Math', property: 'random', message: 'Equal input gives an equal decision.' },
+      ],
+    },
+  },
+  imports(['workflows/**/*.ts'], never('worker', 'cli', 'infra'), {
+    regex: into('core', 'activities'),
+    allowTypeImports: true,
+    message: 'Workflows import only types, so that no change to a decision can break a replay.',
+  }),
+  imports(['activities/**/*.ts'], never('worker', 'cli', 'infra')),
+  imports(['worker/**/*.ts'], never('cli', 'infra')),
+  imports(['cli/**/*.ts'], never()),
+  imports(['infra/sandbox/**/*.ts'], {
+    regex: into('core', 'workflows', 'activities', 'worker', 'cli', 'test'),
+    message: 'The sandbox judges the product, so it shares no code with it.',
+  }),
+);

@@ -1,0 +1,23 @@
+// Compiles the source into dist/ and bundles the workflows. Types are checked by `npm run typecheck`.
+import { transformFile } from '@swc/core';
+import { chmod, mkdir, readdir, rm, writeFile } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
+
+const ROOMS = ['core', 'workflows', 'activities', 'worker', 'cli', 'infra/sandbox'];
+
+async function compile(source) {
+  const { code } = await transformFile(source, {
+    jsc: { parser: { syntax: 'typescript' }, target: 'es2023', transform: { verbatimModuleSyntax: true } },
+  });
+  const target = join('dist', source.replace(/\.ts$/, '.js'));
+  await mkdir(dirname(target), { recursive: true });
+  await writeFile(target, code);
+}
+
+process.chdir(join(import.meta.dirname, '../..'));
+await rm('dist', { recursive: true, force: true });
+for (const room of ROOMS) {
+  const files = await readdir(room, { recursive: true }).catch(() => []);
+  await Promise.all(files.filter((file) => file.endsWith('.ts')).map((file) => compile(join(room, file))));
+}
+await chmod('dist/cli/main.js', 0o755);
