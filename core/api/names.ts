@@ -1,0 +1,92 @@
+export const LABELS = {
+  nodePool: 'karpenter.sh/nodepool',
+  nodeClass: 'karpenter.k8s.aws/ec2nodeclass',
+  capacityType: 'karpenter.sh/capacity-type',
+  registered: 'karpenter.sh/registered',
+  initialized: 'karpenter.sh/initialized',
+  doNotSyncTaints: 'karpenter.sh/do-not-sync-taints',
+  instanceType: 'node.kubernetes.io/instance-type',
+  zone: 'topology.kubernetes.io/zone',
+  zoneId: 'topology.k8s.aws/zone-id',
+  region: 'topology.kubernetes.io/region',
+  hostname: 'kubernetes.io/hostname',
+  arch: 'kubernetes.io/arch',
+  os: 'kubernetes.io/os',
+  windowsBuild: 'node.kubernetes.io/windows-build',
+  tenancy: 'karpenter.k8s.aws/instance-tenancy',
+  reservationId: 'karpenter.k8s.aws/capacity-reservation-id',
+  reservationType: 'karpenter.k8s.aws/capacity-reservation-type',
+  reservationInterruptible: 'karpenter.k8s.aws/capacity-reservation-interruptible',
+  placementGroupId: 'karpenter.k8s.aws/placement-group-id',
+  placementGroupPartition: 'karpenter.k8s.aws/placement-group-partition',
+  excludeFromLoadBalancers: 'node.kubernetes.io/exclude-from-external-load-balancers',
+} as const;
+
+export const ANNOTATIONS = {
+  doNotDisrupt: 'karpenter.sh/do-not-disrupt',
+  nodePoolHash: 'karpenter.sh/nodepool-hash',
+  nodePoolHashVersion: 'karpenter.sh/nodepool-hash-version',
+  nodeClassHash: 'karpenter.k8s.aws/ec2nodeclass-hash',
+  nodeClassHashVersion: 'karpenter.k8s.aws/ec2nodeclass-hash-version',
+  minValuesRelaxed: 'karpenter.sh/nodeclaim-min-values-relaxed',
+  terminationTimestamp: 'karpenter.sh/nodeclaim-termination-timestamp',
+  instanceProfile: 'karpenter.k8s.aws/instance-profile-name',
+  tagged: 'karpenter.k8s.aws/tagged',
+} as const;
+
+/** What users may set beyond Karpenter's API. */
+export const EXTENSIONS = {
+  deletionGracePeriod: 'joiner.sh/deletion-grace-period',
+  onDelete: 'joiner.sh/on-delete',
+  budgetTimeZone: 'joiner.sh/budget-time-zone',
+  amiMinAge: 'joiner.sh/ami-min-age',
+  expiry: 'joiner.sh/expiry',
+  surge: 'joiner.sh/surge',
+} as const;
+
+/** Annotations in which Joiner keeps the facts that it could not work out again. */
+export const RECORDS = {
+  /** On a claim: the pods that it was planned for, as `NAMESPACE/NAME` joined by commas. */
+  plannedPods: 'joiner.sh/planned-pods',
+  /** On a claim: the offering that the planner priced, as `TYPE/ZONE/CAPACITY-TYPE`. */
+  plannedOffering: 'joiner.sh/planned-offering',
+  /** On a claim: the number in the ClientToken of its current launch. */
+  launchAttempt: 'joiner.sh/launch-attempt',
+  /** On a claim: when its first launch request was due. The launch timeout counts from here. */
+  launchStartedAt: 'joiner.sh/launch-started-at',
+  /** On a claim, while a request may have reached EC2 and its outcome is not known. */
+  launchInDoubt: 'joiner.sh/launch-in-doubt',
+  /** On a claim: the offerings that EC2 refused, so that every replica sets them aside. */
+  refusedOfferings: 'joiner.sh/refused-offerings',
+  /** On a claim: why it ends. */
+  terminationCause: 'joiner.sh/termination-cause',
+  terminationDetail: 'joiner.sh/termination-detail',
+  /** On any object: the grace period of a delete request that the API server may yet refuse. */
+  deleteRequest: 'joiner.sh/delete-request',
+  /** On a terminating pool or class: its settled deadline. */
+  deletionDeadline: 'joiner.sh/deletion-deadline',
+} as const;
+
+export const FINALIZERS = {
+  /** On claims and Nodes. */
+  termination: 'karpenter.sh/termination',
+  nodeClass: 'karpenter.k8s.aws/termination',
+  /** Karpenter has none on pools. */
+  nodePool: 'joiner.sh/termination',
+} as const;
+
+export const TAINTS = {
+  disrupted: { key: 'karpenter.sh/disrupted', effect: 'NoSchedule' },
+  unregistered: { key: 'karpenter.sh/unregistered', effect: 'NoExecute' },
+} as const;
+
+export const CRD_NAMES = {
+  nodePool: 'nodepools.karpenter.sh',
+  nodeClaim: 'nodeclaims.karpenter.sh',
+  nodeClass: 'ec2nodeclasses.karpenter.k8s.aws',
+} as const;
+
+/** EKS Auto Mode shares the NodePool and NodeClaim CRDs, and what refers to its class is not Joiner's. */
+export function refersToEc2NodeClass({ group, kind }: { group: string; kind: string }): boolean {
+  return group === 'karpenter.k8s.aws' && kind === 'EC2NodeClass';
+}

@@ -1,0 +1,59 @@
+import { z } from 'zod';
+
+export type Quantity = string | number;
+
+/** Amounts by resource name, as whole numbers: `cpu` in millicores, all others in bytes or pieces. */
+export type Resources = Record<string, number>;
+
+const BINARY_SUFFIXES = ['Ki', 'Mi', 'Gi', 'Ti', 'Pi', 'Ei'];
+const DECIMAL_EXPONENTS: Record<string, number> = { n: -9, u: -6, m: -3, k: 3, M: 6, G: 9, T: 12, P: 15, E: 18 };
+const QUANTITY = /^([+-]?(?:\d+\.?\d*|\.\d+))(?:([KMGTPE]i)|([numkMGTPE])|[eE]([+-]?\d+))?$/;
+
+/** The quantity times 10^`shift`, or undefined if it is none. The shift is made in decimal, where it is exact. */
+export function parseQuantity(quantity: Quantity, shift = 0): number | undefined {
+  const match = QUANTITY.exec(String(quantity).trim());
+  if (!match) return undefined;
+  const [, digits, binary = '', decimal = '', exponent = '0'] = match;
+  const power = (DECIMAL_EXPONENTS[decimal] ?? Number(exponent)) + shift;
+  return Number(`${digits}e${power}`) * 1024 ** (BINARY_SUFFIXES.indexOf(binary) + 1);
+}
+
+export const quantitySchema = z
+  .union([z.string(), z.number()])
+  .refine((quantity) => parseQuantity(quantity) !== undefined, 'expected a quantity such as 500m, 2 or 1Gi');
+
+export const quantitiesSchema = z.record(z.string(), quantitySchema);
+
+/** In the unit of `Resources`, rounded up as kube-scheduler does. */
+export function amountOf(resource: string, quantity: Quantity): number {
+  const amount = parseQuantity(quantity, resource === 'cpu' ? 3 : 0);
+  if (amount === undefined) throw new Error(`${resource}: "${quantity}" is not a quantity`);
+  return Math.ceil(amount);
+}
+
+export function parseResources(quantities: Record<string, Quantity> = {}): Resources {
+  const resources: Resources = {};
+  for (const [name, quantity] of Object.entries(quantities)) resources[name] = amountOf(name, quantity);
+  return resources;
+}
+
+export function formatAmount(resource: string, amount: number): string {
+  if (resource === 'cpu') return amount % 1000 === 0 ? String(amount / 1000) : `${amount}m`;
+  if (amount === 0 || !/memory|storage|hugepages/.test(resource)) return String(amount);
+  const index = BINARY_SUFFIXES.findLastIndex((_, at) => amount % 1024 ** (at + 1) === 0);
+  return `${amount / 1024 ** (index + 1)}${BINARY_SUFFIXES[index] ?? ''}`;
+}
+
+export function formatResources(resources: Resources): Record<string, string> {
+  return Object.fromEntries(Object.entries(resources).map(([name, amount]) => [name, formatAmount(name, amount)]));
+}
+
+export function sumResources(all: Iterable<Resources>): Resources {
+  const sum: Resources = {};
+  for (const resources of all) for (const name in resources) sum[name] = (sum[name] ?? 0) + (resources[name] ?? 0);
+  return sum;
+}
+
+export function fitsWithin(requests: Resources, room: Resources): boolean {
+  return Object.entries(requests).every(([name, amount]) => amount <= (room[name] ?? 0));
+}

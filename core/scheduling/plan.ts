@@ -1,0 +1,39 @@
+import type { Resources } from '../api/quantity.js';
+import type { NodeRequirement } from '../api/requirement.js';
+import type { CapacityType } from '../ec2/instance-type.js';
+
+export interface PlanOptions {
+  preferencePolicy: 'Respect' | 'Ignore';
+  minValuesPolicy: 'Strict' | 'BestEffort';
+  /** Ceilings on all of Joiner's nodes together. */
+  clusterLimits: { resources: Resources; hourlyCost?: number };
+}
+
+/** A node to launch. Pods are named `NAMESPACE/NAME`. */
+export interface PlannedNode {
+  nodePool: string;
+  instanceType: string;
+  zone: string;
+  capacityType: CapacityType;
+  hourlyPrice: number;
+  pods: string[];
+  /** For its NodeClaim. They admit the offering above, and alternatives that hold the same pods. */
+  requirements: NodeRequirement[];
+  /** Of its pods and its DaemonSets. */
+  requests: Resources;
+  allocatable: Resources;
+  minValuesRelaxed: boolean;
+}
+
+/** A pod that fits a node which exists or is on its way. */
+export interface Placement {
+  pod: string;
+  nodeClaim?: string;
+  node?: string;
+}
+
+export interface Plan {
+  nodes: PlannedNode[];
+  placements: Placement[];
+  unschedulable: { pod: string; reason: string }[];
+}
