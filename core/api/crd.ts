@@ -1,0 +1,126 @@
+import { z } from 'zod';
+import { nodeClaimSpecSchema, nodeClaimStatusSchema } from './nodeclaim.js';
+import { nodeClassSpecSchema, nodeClassStatusSchema } from './nodeclass.js';
+import { nodePoolSpecSchema, nodePoolStatusSchema } from './nodepool.js';
+
+export type OpenApiSchema = z.core.JSONSchema.BaseSchema;
+
+interface Column {
+  name: string;
+  jsonPath: string;
+  type: string;
+  priority?: number;
+}
+
+interface Resource {
+  group: string;
+  names: { kind: string; plural: string; shortNames?: string[] };
+  description: string;
+  spec: z.ZodType;
+  status: z.ZodType;
+  required?: string[];
+  scale?: { specReplicasPath: string; statusReplicasPath: string };
+  columns: Column[];
+}
+
+export interface Crd {
+  apiVersion: string;
+  kind: string;
+  metadata: { name: string };
+  spec: object;
+}
+
+const column = (name: string, jsonPath: string, type = 'string'): Column => ({ name, jsonPath, type });
+const label = (name: string, key: string): Column => column(name, `.metadata.labels.${key.replaceAll('.', '\\.')}`);
+const condition = (type: string): Column => column(type, `.status.conditions[?(@.type=="${type}")].status`);
+/** Shown only by `kubectl get -o wide`. */
+const wide = (...columns: Column[]): Column[] => columns.map((each) => ({ ...each, priority: 1 }));
+const READY_AND_AGE = [condition('Ready'), column('Age', '.metadata.creationTimestamp', 'date')];
+
+const RESOURCES: Resource[] = [
+  {
+    group: 'karpenter.sh',
+    names: { kind: 'NodePool', plural: 'nodepools' },
+    description: 'Which nodes may be launched for pending pods, and when they may be taken away.',
+    spec: nodePoolSpecSchema,
+    status: nodePoolStatusSchema,
+    required: ['spec'],
+    scale: { specReplicasPath: '.spec.replicas', statusReplicasPath: '.status.nodes' },
+    columns: [
+      column('NodeClass', '.spec.template.spec.nodeClassRef.name'),
+      column('Nodes', '.status.nodes'),
+      ...READY_AND_AGE,
+      ...wide(
+        column('Weight', '.spec.weight', 'integer'),
+        column('CPU', '.status.resources.cpu'),
+        column('Memory', '.status.resources.memory'),
+      ),
+    ],
+  },
+  {
+    group: 'karpenter.sh',
+    names: { kind: 'NodeClaim', plural: 'nodeclaims' },
+    description: 'One node, from the decision to launch it until its instance is gone.',
+    spec: nodeClaimSpecSchema,
+    status: nodeClaimStatusSchema,
+    required: ['spec'],
+    columns: [
+      label('Type', 'node.kubernetes.io/instance-type'),
+      label('Capacity', 'karpenter.sh/capacity-type'),
+      label('Zone', 'topology.kubernetes.io/zone'),
+      column('Node', '.status.nodeName'),
+      ...READY_AND_AGE,
+      ...wide(
+        column('ImageID', '.status.imageID'),
+        column('ID', '.status.providerID'),
+        label('NodePool', 'karpenter.sh/nodepool'),
+        column('NodeClass', '.spec.nodeClassRef.name'),
+        condition('Drifted'),
+      ),
+    ],
+  },
+  {
+    group: 'karpenter.k8s.aws',
+    names: { kind: 'EC2NodeClass', plural: 'ec2nodeclasses', shortNames: ['ec2nc', 'ec2ncs'] },
+    description: 'The EC2 settings of the nodes that refer to it.',
+    spec: nodeClassSpecSchema,
+    status: nodeClassStatusSchema,
+    columns: [...READY_AND_AGE, ...wide(column('Role', '.spec.role'))],
+  },
+];
+
+function openApiOf(schema: z.ZodType): OpenApiSchema {
+  return z.toJSONSchema(schema, { target: 'openapi-3.0', io: 'input' });
+}
+
+function crdOf({ group, names, description, spec, status, required, scale, columns }: Resource): Crd {
+  const properties = {
+    apiVersion: { type: 'string' },
+    kind: { type: 'string' },
+    metadata: { type: 'object' },
+    spec: openApiOf(spec),
+    status: openApiOf(status),
+  };
+  return {
+    apiVersion: 'apiextensions.k8s.io/v1',
+    kind: 'CustomResourceDefinition',
+    metadata: { name: `${names.plural}.${group}` },
+    spec: {
+      group,
+      scope: 'Cluster',
+      names: { ...names, singular: names.kind.toLowerCase(), listKind: `${names.kind}List`, categories: ['karpenter'] },
+      versions: [
+        {
+          name: 'v1',
+          served: true,
+          storage: true,
+          subresources: { status: {}, scale },
+          additionalPrinterColumns: columns,
+          schema: { openAPIV3Schema: { description, type: 'object', required, properties } },
+        },
+      ],
+    },
+  };
+}
+
+export const customResourceDefinitions = (): Crd[] => RESOURCES.map(crdOf);
