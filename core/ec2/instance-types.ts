@@ -1,0 +1,127 @@
+// Joins what a region sells with what one EC2NodeClass allows.
+import type { InstanceTypeInfo } from '@aws-sdk/client-ec2';
+import { LABELS } from '../api/names.js';
+import type { EC2NodeClass } from '../api/nodeclass.js';
+import { allocatableOf, capacityOf, volumeLimitOf, type SizingSettings } from './capacity.js';
+import { traitsOf } from './family.js';
+import { imageFor } from './image.js';
+import type { CapacityType, InstanceType, Offering } from './instance-type.js';
+import { isRefused, type Refusal } from './refusal.js';
+import { suitsClass, type PlacementGroup } from './suitability.js';
+import { architectureOf, definedLabels, typeLabels } from './type-labels.js';
+
+/** What a region sells. Maps are keyed by instance type, and prices are for an hour. */
+export interface Market {
+  region: string;
+  records: readonly InstanceTypeInfo[];
+  zones: ReadonlyMap<string, readonly string[]>;
+  onDemandPrices: ReadonlyMap<string, number>;
+  /** By type and then zone. Until there are any, spot is taken to cost as much as on-demand. */
+  spotPrices?: ReadonlyMap<string, Record<string, number>>;
+}
+
+/** What has been found out about a class beyond its status. */
+export interface Findings {
+  placementGroup?: PlacementGroup;
+  refusals?: readonly Refusal[];
+  /** Free places by reservation id. */
+  reservationRoom?: ReadonlyMap<string, number>;
+  /** What real nodes reported, by `memoryKey`. */
+  memoryBytes?: ReadonlyMap<string, number>;
+}
+
+/** A reservation is paid for already. It keeps a trace of its price, so that the smaller of two is still preferred. */
+const RESERVED_PRICE_DIVISOR = 10_000_000;
+
+export const memoryKey = (instanceType: string, imageId: string | undefined): string => `${instanceType}/${imageId}`;
+
+export function buildInstanceTypes(
+  market: Market,
+  nodeClass: EC2NodeClass,
+  sizing: SizingSettings,
+  findings: Findings = {},
+): InstanceType[] {
+  const { placementGroup, memoryBytes } = findings;
+  const choices: InstanceType['choices'] = { [LABELS.tenancy]: ['default', 'dedicated'] };
+  if (placementGroup?.partitions) {
+    choices[LABELS.placementGroupPartition] = Array.from({ length: placementGroup.partitions }, (_, at) => `${at + 1}`);
+  }
+  const classLabels = definedLabels({ [LABELS.region]: market.region, [LABELS.placementGroupId]: placementGroup?.id });
+
+  return market.records.filter(architectureOf).map((record) => {
+    const name: string = record.InstanceType ?? '';
+    const labels = { ...typeLabels(record, traitsOf(nodeClass).windowsBuild), ...classLabels };
+    const imageId = imageFor(nodeClass, { labels });
+    const capacity = capacityOf(record, nodeClass, sizing);
+    const reportedMemory = memoryBytes?.get(memoryKey(name, imageId));
+    if (reportedMemory) capacity.memory = reportedMemory;
+    const canRun = imageId !== undefined && LABELS.os in labels && suitsClass(record, nodeClass, placementGroup);
+    const offerings = offeringsOf(record, market, nodeClass, findings);
+    return {
+      name,
+      labels,
+      choices,
+      capacity,
+      allocatable: allocatableOf(record, nodeClass, capacity),
+      volumeLimit: volumeLimitOf(record, nodeClass),
+      offerings: canRun ? offerings : offerings.map((offering) => ({ ...offering, available: false })),
+    };
+  });
+}
+
+function offeringsOf(
+  record: InstanceTypeInfo,
+  market: Market,
+  nodeClass: EC2NodeClass,
+  findings: Findings,
+): Offering[] {
+  const instanceType: string = record.InstanceType ?? '';
+  const refusals = (findings.refusals ?? []).filter((each) => (each.instanceType ?? instanceType) === instanceType);
+  const placementGroupId = findings.placementGroup?.id;
+  const onDemandPrice = market.onDemandPrices.get(instanceType);
+
+  const offering = (
+    zone: string,
+    capacityType: CapacityType,
+    hourlyPrice: number,
+    reservationId?: string,
+  ): Offering => {
+    const subnets = nodeClass.status?.subnets?.filter((subnet) => subnet.zone === zone) ?? [];
+    const wanted = { instanceType, zone, capacityType, reservationId, placementGroupId };
+    const labels: Offering['labels'] = { [LABELS.zone]: zone, [LABELS.capacityType]: capacityType };
+    if (subnets[0]?.zoneID) labels[LABELS.zoneId] = subnets[0].zoneID;
+    const available = subnets.some(({ id }) => !isRefused(refusals, { ...wanted, subnetId: id }));
+    return { zone, capacityType, hourlyPrice, available, labels };
+  };
+
+  const offerings: Offering[] = [];
+  for (const zone of market.zones.get(instanceType) ?? []) {
+    const spotPrice = market.spotPrices ? market.spotPrices.get(instanceType)?.[zone] : onDemandPrice;
+    for (const [capacityType, price] of [
+      ['on-demand', onDemandPrice],
+      ['spot', spotPrice],
+    ] as const) {
+      if (price && record.SupportedUsageClasses?.includes(capacityType)) {
+        offerings.push(offering(zone, capacityType, price));
+      }
+    }
+  }
+  for (const reservation of nodeClass.status?.capacityReservations ?? []) {
+    if (reservation.instanceType !== instanceType) continue;
+    const { id, availabilityZone, reservationType, interruptible = false, state } = reservation;
+    const base = offering(availabilityZone, 'reserved', (onDemandPrice ?? 0) / RESERVED_PRICE_DIVISOR, id);
+    const remaining = findings.reservationRoom?.get(id) ?? 0;
+    offerings.push({
+      ...base,
+      available: base.available && remaining > 0 && state === 'active',
+      labels: {
+        ...base.labels,
+        [LABELS.reservationId]: id,
+        [LABELS.reservationType]: reservationType,
+        [LABELS.reservationInterruptible]: String(interruptible),
+      },
+      reservation: { id, remaining },
+    });
+  }
+  return offerings;
+}
