@@ -1,0 +1,37 @@
+import { parseDuration } from '../api/duration.js';
+import type { PodDisruptionBudget } from '../api/kubernetes.js';
+import { annotationOf } from '../api/metadata.js';
+import { ANNOTATIONS } from '../api/names.js';
+import type { Pod } from '../api/pod.js';
+import { selects } from '../api/selector.js';
+
+export type Protection =
+  | { kind: 'none' }
+  | { kind: 'invalid'; value: string }
+  | { kind: 'elapsed' }
+  /** Without `untilMs` it has no end in sight. */
+  | { kind: 'active'; untilMs?: number };
+
+/** What `karpenter.sh/do-not-disrupt` on a pod means now: "true", or a duration from the pod's start. */
+export function protectionOf(pod: Pod, nowMs: number): Protection {
+  const value = annotationOf(pod, ANNOTATIONS.doNotDisrupt);
+  if (value === undefined) return { kind: 'none' };
+  if (value === 'true') return { kind: 'active' };
+  const durationMs = parseDuration(value);
+  if (!durationMs) return { kind: 'invalid', value };
+  if (!pod.status?.startTime) return { kind: 'active' };
+  const untilMs = Date.parse(pod.status.startTime) + durationMs;
+  return nowMs < untilMs ? { kind: 'active', untilMs } : { kind: 'elapsed' };
+}
+
+export function isProtected(pod: Pod, nowMs: number): boolean {
+  return protectionOf(pod, nowMs).kind === 'active';
+}
+
+/** The PodDisruptionBudgets that cover a pod. Under more than one, it can never be evicted. */
+export function budgetsOf(pod: Pod, budgets: readonly PodDisruptionBudget[]): PodDisruptionBudget[] {
+  return budgets.filter(
+    ({ metadata, spec }) =>
+      metadata.namespace === pod.metadata.namespace && selects(spec.selector, pod.metadata.labels),
+  );
+}
