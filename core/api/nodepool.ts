@@ -20,7 +20,7 @@ const CRON_MACROS = ['annually', 'yearly', 'monthly', 'weekly', 'daily', 'midnig
 // As loose as Karpenter's: a schedule that passes here may still be no valid cron.
 const SCHEDULE = new RegExp(String.raw`^@(${CRON_MACROS.join('|')})|[^\n](\s[^\n]+){4}$`);
 
-const budgetSchema = z.object({
+export const budgetSchema = z.object({
   nodes: z
     .string()
     .regex(whole('[0-9]+|[0-9]{1,2}%|100%'), 'expected a count or a percentage')
