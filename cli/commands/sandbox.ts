@@ -1,0 +1,144 @@
+import { Argument, Option, type Command } from 'commander';
+import type { SandboxFolder } from '../../infra/sandbox/folder.js';
+import { PART_NAMES, type PartName } from '../../infra/sandbox/part-names.js';
+import { UsageError } from '../failure.js';
+
+interface Located {
+  dir: string;
+}
+interface UpFlags extends Located {
+  catalog?: string;
+  crds?: string;
+  worker: boolean;
+  detach?: boolean;
+}
+
+const FAULTS = `
+Faults:
+  no-capacity [--instance-type T] [--zone Z] [--capacity-type C] [--code E]
+  spot-interruption (--instance ID | --all) [--notice S]
+  new-ami [--broken]
+  never-join [--count N]
+  lost-reply --action A [--count N]
+  throttle [--seconds S]
+  deny --action A
+  read-lag --seconds S
+  slow --action A --seconds S [--count N]
+  outage [--seconds S] [--action A]
+  status-check-failed --instance ID [--check instance|system] [--seconds S]
+  scheduled-maintenance --instance ID
+  rebalance --instance ID
+  stop-instance --instance ID
+  reservation-interruption --instance ID [--notice S]
+  spot-price --instance-type T --price P [--zone Z]
+  clear`;
+
+const lifecycle = () => import('../../infra/sandbox/lifecycle.js');
+const toNumber = (text: string): number => (text.trim() === '' ? NaN : Number(text));
+
+/** Runs a step on the sandbox's folder. The sandbox shares no code with the CLI, so its refusals are translated here. */
+async function inFolder(dir: string, step: (folder: SandboxFolder) => Promise<void>): Promise<void> {
+  const { SandboxFolder } = await import('../../infra/sandbox/folder.js');
+  const { SandboxInputError } = await import('../../infra/sandbox/errors.js');
+  const { CatalogError } = await import('../../infra/sandbox/catalog.js');
+  const { ControlRefusal } = await import('../../infra/sandbox/aws/control.js');
+  if (dir === '') throw new UsageError('--dir is empty');
+  await step(new SandboxFolder(dir)).catch((error: unknown) => {
+    const refused =
+      error instanceof SandboxInputError || error instanceof CatalogError || error instanceof ControlRefusal;
+    throw refused ? new UsageError(error.message) : error;
+  });
+}
+
+async function runUp(folder: SandboxFolder, flags: UpFlags): Promise<void> {
+  const { up, detach, supervise, down, interruption } = await lifecycle();
+  const { loopbackUrl } = await import('../../infra/sandbox/folder.js');
+  const { shellWord } = await import('../../infra/sandbox/config-files.js');
+  const options = { ...flags, progress: console.error, signal: interruption() };
+  await up(folder, options);
+  console.log(`The sandbox is ready. To use it: . ${shellWord(folder.path('env'))}`);
+  console.log(`Temporal UI: ${loopbackUrl(folder.readSettings().ports.temporalUi)}`);
+  if (flags.detach) return detach(folder);
+  console.error('Ctrl-C stops it.');
+  await supervise(folder, options);
+  await down(folder);
+}
+
+async function runDown(folder: SandboxFolder): Promise<void> {
+  const running = folder.processNames().length > 0;
+  await (await lifecycle()).down(folder);
+  console.error(running ? `Stopped. The state stays in ${folder.root}.` : `No sandbox is running in ${folder.root}.`);
+}
+
+async function inject(folder: SandboxFolder, kind: string, fields: object): Promise<void> {
+  const { AwsControl, faultSchema } = await import('../../infra/sandbox/aws/control.js');
+  const { loopbackUrl } = await import('../../infra/sandbox/folder.js');
+  const flagOf = (field: PropertyKey): string => `--${String(field).replace(/[A-Z]/g, '-$&').toLowerCase()}`;
+
+  const fault = faultSchema.safeParse({ kind, ...fields }, { reportInput: true });
+  if (!fault.success) {
+    const problems = fault.error.issues.map((issue) => {
+      const [field] = issue.path;
+      if (field === 'kind') return 'there is no such fault; "joiner sandbox inject --help" lists them';
+      if (issue.code === 'unrecognized_keys') return `it takes no ${issue.keys.map(flagOf).join(' or ')}`;
+      if (field === undefined) return issue.message;
+      return issue.input === undefined ? `it needs ${flagOf(field)}` : `${flagOf(field)}: ${issue.message}`;
+    });
+    throw new UsageError(`${kind}: ${problems.join('; ')}`);
+  }
+  const { ports } = folder.readSettings();
+  // Its port may by now be another program's.
+  if (!(await lifecycle()).isRunning(folder, 'aws')) throw new Error(`no simulated AWS is running in ${folder.root}`);
+  console.log(await new AwsControl(loopbackUrl(ports.aws)).inject(fault.data));
+}
+
+export function define(program: Command): void {
+  const sandbox = program
+    .command('sandbox')
+    .description('Run Kubernetes, Temporal and a simulated AWS on this machine');
+  const command = (name: string, description: string): Command =>
+    sandbox
+      .command(name)
+      .description(description)
+      .addOption(new Option('--dir <folder>', 'where its state lives').env('JOINER_SANDBOX_DIR').default('.sandbox'));
+  const part = (): Argument => new Argument('<part>', 'a process of the sandbox').choices(PART_NAMES);
+
+  command('up', 'Start the sandbox')
+    .option('--catalog <file>', 'instance types and prices, in place of those that ship with Joiner')
+    .option('--crds <folder>', "CRDs to install, in place of Joiner's")
+    .option('--no-worker', 'leave the controller out')
+    .option('--detach', 'return once all is ready')
+    .action((flags: UpFlags) => inFolder(flags.dir, (folder) => runUp(folder, flags)));
+
+  command('down', 'Stop what "up" started, and keep its state').action(({ dir }: Located) => inFolder(dir, runDown));
+
+  command('stop', 'Stop one part, as in an outage')
+    .addArgument(part())
+    .action((name: PartName, { dir }: Located) =>
+      inFolder(dir, async (folder) => (await lifecycle()).stopPart(folder, name)),
+    );
+
+  command('start', 'Start a part that was stopped or has died')
+    .addArgument(part())
+    .action((name: PartName, { dir }: Located) =>
+      inFolder(dir, async (folder) => (await lifecycle()).startPart(folder, name)),
+    );
+
+  command('inject', 'Cause a fault in the simulated AWS')
+    .argument('<fault>', 'see below')
+    .option('--instance <id>', 'an instance')
+    .option('--all', 'every spot instance')
+    .option('--instance-type <type>', 'such as m5.large')
+    .option('--zone <zone>', 'such as us-east-1a')
+    .option('--capacity-type <type>', 'on-demand, spot or reserved')
+    .option('--code <error>', 'the error code that launches get')
+    .option('--action <name>', 'an AWS call, such as CreateFleet')
+    .option('--check <kind>', 'the status check that fails')
+    .option('--broken', 'nodes of the new AMI never turn Ready')
+    .option('--count <n>', 'how many times', toNumber)
+    .option('--seconds <s>', 'for how long', toNumber)
+    .option('--notice <s>', 'seconds from the warning until the instance ends', toNumber)
+    .option('--price <dollars>', 'an hourly price', toNumber)
+    .addHelpText('after', FAULTS)
+    .action((kind: string, { dir, ...fields }: Located) => inFolder(dir, (folder) => inject(folder, kind, fields)));
+}

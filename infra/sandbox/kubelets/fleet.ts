@@ -1,0 +1,86 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { AwsControl, MachineChanges } from '../aws/control.js';
+import type { KubeApi } from '../kube-api.js';
+import type { Node } from '../kube-types.js';
+import { Agenda } from './agenda.js';
+import { Kubelet, type KubeletMode, type Surroundings } from './kubelet.js';
+import { Pods } from './pods.js';
+import { Mirror } from './watch.js';
+
+const LONG_POLL_SECONDS = 20;
+const AWS_RETRY_MS = 200;
+
+/** Gives each instance a kubelet, and tells it what happens in AWS and in Kubernetes. */
+export class Fleet {
+  private readonly kubelets = new Map<string, Kubelet>();
+  private readonly onNodes = new Map<string, { kubelet: Kubelet; mode: KubeletMode }>();
+  private readonly agenda = new Agenda((id) => this.reconcile(id));
+  private readonly pods: Pods;
+
+  /** Pods have a client of their own, so that a burst of them holds up no node. */
+  constructor(
+    private readonly aws: AwsControl,
+    private readonly world: Surroundings,
+    podClient: KubeApi,
+  ) {
+    this.pods = new Pods(podClient, (nodeName) => this.onNodes.get(nodeName)?.kubelet.mode);
+  }
+
+  async start(): Promise<void> {
+    // Machines come first: a Node whose machine is unknown counts as that of an ended instance.
+    void this.followMachines(await this.readMachines(0, 0));
+    await new Mirror<Node>(this.world.kube, { path: '/api/v1/nodes' }, (node, deleted) =>
+      this.onNode(node, deleted),
+    ).start();
+    await this.pods.start();
+  }
+
+  /** While the simulated AWS is away, its machines run on. */
+  private async readMachines(sinceVersion: number, waitSeconds: number): Promise<number> {
+    for (let since = sinceVersion, wait = waitSeconds; ; since = 0, wait = 0) {
+      const changes = await this.aws.machines(since, wait).catch(() => sleep(AWS_RETRY_MS));
+      if (!changes) continue;
+      this.onMachines(changes);
+      return changes.version;
+    }
+  }
+
+  private async followMachines(sinceVersion: number): Promise<never> {
+    for (let version = sinceVersion; ;) version = await this.readMachines(version, LONG_POLL_SECONDS);
+  }
+
+  private onMachines({ machines, complete }: MachineChanges): void {
+    const byId = new Map(machines.map((machine) => [machine.id, machine]));
+    for (const id of new Set([...byId.keys(), ...(complete ? this.kubelets.keys() : [])])) {
+      this.kubeletOf(id).machine = byId.get(id);
+      this.agenda.wake(id);
+    }
+  }
+
+  private onNode(node: Node, deleted: boolean): void {
+    const id = node.spec?.providerID?.split('/').at(-1);
+    if (!id) return;
+    const kubelet = this.kubeletOf(id);
+    if (!deleted) kubelet.node = node;
+    else if (kubelet.node?.metadata.uid === node.metadata.uid) kubelet.node = undefined;
+    this.agenda.wake(id);
+  }
+
+  private kubeletOf(id: string): Kubelet {
+    const kubelet = this.kubelets.get(id) ?? new Kubelet(id, this.world);
+    this.kubelets.set(id, kubelet);
+    return kubelet;
+  }
+
+  private async reconcile(id: string): Promise<number | undefined> {
+    const kubelet = this.kubeletOf(id);
+    const nodeName = kubelet.node?.metadata.name;
+    const last = this.onNodes.get(nodeName ?? '');
+    if (nodeName && this.world.joined.has(id) && (last?.kubelet !== kubelet || last.mode !== kubelet.mode)) {
+      this.onNodes.set(nodeName, { kubelet, mode: kubelet.mode });
+      this.pods.wakeAllOn(nodeName);
+    }
+    if (!kubelet.machine && !kubelet.node) this.kubelets.delete(id);
+    return kubelet.reconcile();
+  }
+}

@@ -1,0 +1,25 @@
+// The process that plays every kubelet. Its one argument is the sandbox's folder.
+import { AwsControl } from '../aws/control.js';
+import { readCatalog } from '../catalog.js';
+import { messageOf } from '../errors.js';
+import { loopbackUrl, SandboxFolder } from '../folder.js';
+import { KubeApi } from '../kube-api.js';
+import { Fleet } from './fleet.js';
+import { JoinRecord } from './join-record.js';
+import { log } from './log.js';
+
+try {
+  const folder = new SandboxFolder(process.argv[2] ?? '.');
+  const { ports, catalog } = folder.readSettings();
+  const { instanceTypes } = await readCatalog(catalog);
+  const world = {
+    kube: new KubeApi(folder),
+    types: new Map(instanceTypes.map((type) => [type.InstanceType, type])),
+    joined: new JoinRecord(folder.path('joined-instances')),
+  };
+  await new Fleet(new AwsControl(loopbackUrl(ports.aws)), world, new KubeApi(folder)).start();
+  log('ready');
+} catch (error) {
+  console.error(messageOf(error));
+  process.exit(1);
+}
