@@ -48,6 +48,7 @@ export const faultSchema = z.discriminatedUnion('kind', [
   fault('stop-instance', { instance: name }),
   fault('reservation-interruption', { instance: name, notice: seconds.default(120) }),
   fault('spot-price', { instanceType: name, zone: name.optional(), price: z.number().positive() }),
+  fault('not-offered', { instanceType: name, zone: name.optional() }),
 ]);
 export type Fault = z.input<typeof faultSchema>;
 export type ParsedFault = z.output<typeof faultSchema>;

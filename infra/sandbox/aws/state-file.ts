@@ -1,0 +1,68 @@
+import { mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { dirname } from 'node:path';
+import { z } from 'zod';
+import type { Account } from './account.js';
+
+const FORMAT_VERSION = 1;
+
+/** Changes within this time share one write. */
+const SAVE_DELAY_MS = 500;
+
+const envelopeSchema = z.object({
+  formatVersion: z.number(),
+  account: z.record(z.string(), z.unknown()),
+});
+
+/** The account on disk. JSON has no maps, so each of the account's is written as a list of entries. */
+export class StateFile {
+  private pending?: { timer: NodeJS.Timeout; current: () => Account };
+
+  constructor(private readonly path: string) {}
+
+  /** The saved account, or `fresh` if none was saved. A file that cannot be understood is an error, and is left alone. */
+  load(fresh: Account): Account {
+    try {
+      const { data } = envelopeSchema.safeParse(JSON.parse(readFileSync(this.path, 'utf8')));
+      if (!data) throw new Error('it is not a state file');
+      if (data.formatVersion !== FORMAT_VERSION) {
+        throw new Error(`it has format ${data.formatVersion}, and this release reads format ${FORMAT_VERSION}`);
+      }
+      const parts = Object.entries(fresh).map(([name, example]) => {
+        const saved = data.account[name];
+        if (typeof saved !== typeof example) throw new Error(`it has no valid ${name}`);
+        return [name, example instanceof Map ? new Map(saved as [string, unknown][]) : saved];
+      });
+      return Object.fromEntries(parts) as Account;
+    } catch (cause) {
+      const { code, message } = cause as NodeJS.ErrnoException;
+      if (code === 'ENOENT') return fresh;
+      throw new Error(`cannot load ${this.path}: ${message}. Move it away to start with a fresh account.`, { cause });
+    }
+  }
+
+  saveSoon(current: () => Account): void {
+    const save = (): void => {
+      try {
+        this.flush();
+      } catch (error) {
+        console.error(`cannot save ${this.path}: ${(error as Error).message}`);
+      }
+    };
+    this.pending ??= { timer: setTimeout(save, SAVE_DELAY_MS), current };
+  }
+
+  flush(): void {
+    if (!this.pending) return;
+    const { timer, current } = this.pending;
+    clearTimeout(timer);
+    this.pending = undefined;
+    const parts = Object.entries(current()).map(([name, part]): [string, unknown] => [
+      name,
+      part instanceof Map ? [...part] : part,
+    ]);
+    const draft = `${this.path}.new`;
+    mkdirSync(dirname(this.path), { recursive: true });
+    writeFileSync(draft, JSON.stringify({ formatVersion: FORMAT_VERSION, account: Object.fromEntries(parts) }));
+    renameSync(draft, this.path);
+  }
+}
