@@ -61,8 +61,8 @@ const CONVERTERS: Record<string, Converter> = {
   'karpenter.sh/v1beta1 NodeClaim': leaveOut,
 };
 
-const UNKNOWN_OLD_VERSION =
-  /^karpenter\.(sh|k8s\.aws)\/(?!v1 )\S+ (Provisioner|AWSNodeTemplate|NodePool|EC2NodeClass)$/;
+/** With no converter, this is a slip or a still older API. NodeOverlay is the one current kind that is not at v1. */
+const BEFORE_V1 = /^karpenter\.(sh|k8s\.aws)\/(?!v1 )\S+ (?!NodeOverlay$)/i;
 
 const named = z.object({ name: z.string() });
 const v1PoolClassRef = z.object({
@@ -120,7 +120,7 @@ function convert(entry: Entry, claimName: ClaimName): Entry {
   const { object, type, name, report } = entry;
   const converter = CONVERTERS[type];
   if (converter) return { ...entry, ...converter(entry, claimName), isConverted: true };
-  if (UNKNOWN_OLD_VERSION.test(type)) report.refuse(`${type} is not among the forms that can be converted`);
+  if (BEFORE_V1.test(type)) report.refuse(`${type} is not among the forms that can be converted`);
   warnOfRetiredNames(object, report);
   const isClass = type === CLASS && name !== '' && isRecord(object) && isRecord(object.spec);
   return isClass ? { ...entry, nodeClass: object as unknown as ClassManifest } : entry;
