@@ -10,7 +10,6 @@ export const refusalSchema = z.object({
   capacityType: z.enum(['reserved', 'spot', 'on-demand']).optional(),
   reservationId: z.string().optional(),
   placementGroupId: z.string().optional(),
-  partition: z.number().optional(),
   /** A subnet without free addresses. Its zone stays open while the class has another subnet there. */
   subnetId: z.string().optional(),
   /** EC2's error code, for people. It plays no part in matching. */
@@ -25,7 +24,6 @@ const MATCHED = [
   'capacityType',
   'reservationId',
   'placementGroupId',
-  'partition',
   'subnetId',
 ] as const;
 

@@ -1,0 +1,69 @@
+import type { Instance as DescribedInstance, InstanceStateName } from '@aws-sdk/client-ec2';
+import type { CapacityType } from './instance-type.js';
+import { fromTagList, hasOwnershipTags, TAGS, type Tags } from './tags.js';
+
+/** What is known of an instance as soon as CreateFleet replies. */
+export interface LaunchedInstance {
+  id: string;
+  instanceType: string;
+  zone: string;
+  capacityType: CapacityType;
+  imageId: string;
+  subnetId: string;
+  reservationId?: string;
+  placementGroupId?: string;
+  partition?: number;
+  instanceProfile?: string;
+  nodeClassHash?: string;
+}
+
+export interface Instance extends LaunchedInstance {
+  state: InstanceStateName;
+  tags: Tags;
+  launchedAtMs: number;
+  securityGroupIds: string[];
+  /** An Auto Scaling group or an AWS service, such as EKS Auto Mode, runs it. */
+  managedByAws: boolean;
+}
+
+export const LIVE_STATES: InstanceStateName[] = ['pending', 'running', 'stopping', 'stopped', 'shutting-down'];
+
+const NODE_GROUP_OR_AUTO_MODE_TAGS = ['eks:nodegroup-name', 'eks:kubernetes-node-class-name'];
+
+export function instanceOf(described: DescribedInstance, reservedCapacity: boolean): Instance {
+  const tags = fromTagList(described.Tags);
+  const capacityType = capacityTypeOf(described, reservedCapacity);
+  return {
+    id: described.InstanceId ?? '',
+    instanceType: described.InstanceType ?? '',
+    zone: described.Placement?.AvailabilityZone ?? '',
+    capacityType,
+    imageId: described.ImageId ?? '',
+    subnetId: described.SubnetId ?? '',
+    reservationId: capacityType === 'reserved' ? described.CapacityReservationId : undefined,
+    placementGroupId: described.Placement?.GroupId || undefined,
+    partition: described.Placement?.PartitionNumber,
+    instanceProfile: described.IamInstanceProfile?.Arn?.split('/').at(-1),
+    nodeClassHash: tags[TAGS.nodeClassHash],
+    state: described.State?.Name ?? 'pending',
+    tags,
+    launchedAtMs: described.LaunchTime?.getTime() ?? 0,
+    securityGroupIds: described.SecurityGroups?.flatMap(({ GroupId }) => GroupId ?? []) ?? [],
+    managedByAws: described.Operator?.Managed === true || 'aws:autoscaling:groupName' in tags,
+  };
+}
+
+/** Whether Joiner may tag and terminate it. */
+export function isOwned({ tags, managedByAws }: Instance, clusterName: string): boolean {
+  // A class may set these tags too, for cost reports. Its instances also name their claim.
+  const looksManaged = NODE_GROUP_OR_AUTO_MODE_TAGS.some((key) => key in tags) && !(TAGS.nodeClaim in tags);
+  return hasOwnershipTags(tags, clusterName) && !managedByAws && !looksManaged;
+}
+
+function capacityTypeOf(described: DescribedInstance, reservedCapacity: boolean): CapacityType {
+  if (described.SpotInstanceRequestId || described.InstanceLifecycle === 'spot') return 'spot';
+  // An on-demand instance can fall into an open reservation by chance, and out of it again.
+  const isTargeted =
+    described.CapacityReservationSpecification?.CapacityReservationPreference === 'capacity-reservations-only';
+  return reservedCapacity && described.CapacityReservationId && isTargeted ? 'reserved' : 'on-demand';
+}

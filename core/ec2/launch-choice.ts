@@ -1,0 +1,165 @@
+// Which offerings one launch asks EC2 for.
+import { annotationOf } from '../api/metadata.js';
+import { LABELS, RECORDS } from '../api/names.js';
+import type { NodeClaim } from '../api/nodeclaim.js';
+import { fitsWithin, parseResources } from '../api/quantity.js';
+import {
+  allows,
+  intersectAll,
+  labelRequirements,
+  requirementsOf,
+  satisfies,
+  type Requirements,
+} from '../scheduling/requirements.js';
+import { ACCELERATORS } from './capacity.js';
+import type { CapacityType, InstanceType, Offering } from './instance-type.js';
+import { TYPE_LABELS } from './type-labels.js';
+
+export interface Candidate {
+  type: InstanceType;
+  offering: Offering;
+  /** The offering that the planner priced. No filter drops it, or the cluster would cost more than its plan. */
+  planned: boolean;
+}
+
+export type LaunchChoice =
+  /** All of one capacity type, the most wanted first. */
+  { kind: 'chosen'; candidates: Candidate[] } | { kind: 'noCapacity'; message: string };
+
+const MAX_TYPES = 60;
+const CAPACITY_TYPE_ORDER: CapacityType[] = ['reserved', 'spot', 'on-demand'];
+const RESERVATION_KINDS = ['default', 'capacity-block', 'interruptible'] as const;
+export type ReservationKind = (typeof RESERVATION_KINDS)[number];
+
+const { instanceType, zone, zoneId, region, arch, os, windowsBuild, capacityType } = LABELS;
+const GENERIC_LABELS: string[] = [instanceType, zone, zoneId, region, arch, os, windowsBuild, capacityType];
+
+/** Other labels are the claim's own, and are true of whatever is launched. */
+const dependsOnInstance = (key: string): boolean =>
+  GENERIC_LABELS.includes(key) || /^karpenter\.k8s\.aws\/(instance|capacity-reservation|placement-group)-/.test(key);
+
+export function instanceRequirements({ metadata, spec }: NodeClaim): Requirements {
+  const all = intersectAll(requirementsOf(spec.requirements), labelRequirements(metadata.labels));
+  return new Map([...all].filter(([key]) => dependsOnInstance(key)));
+}
+
+/** The value of each choosable label that the requirements constrain: the first that they allow. */
+export function chosenLabels(requirements: Requirements, { choices }: InstanceType): Record<string, string> {
+  const chosen: Record<string, string> = {};
+  for (const [key, values] of Object.entries(choices)) {
+    const requirement = requirements.get(key);
+    const value = requirement && values.find((each) => allows(requirement, each));
+    if (value) chosen[key] = value;
+  }
+  return chosen;
+}
+
+export function reservationKindOf({ labels }: Offering): ReservationKind | undefined {
+  if (!(LABELS.reservationId in labels)) return undefined;
+  if (labels[LABELS.reservationInterruptible] === 'true') return 'interruptible';
+  return labels[LABELS.reservationType] === 'capacity-block' ? 'capacity-block' : 'default';
+}
+
+export function chooseOfferings(
+  claim: NodeClaim,
+  types: readonly InstanceType[],
+  minValuesPolicy: 'Strict' | 'BestEffort',
+): LaunchChoice {
+  const requirements = instanceRequirements(claim);
+  const matching = matchingOfferings(claim, requirements, types);
+  const available = matching.filter(({ offering }) => offering.available).sort(mostWantedFirst);
+  if (available.length === 0) {
+    const message = matching.length
+      ? `all ${matching.length} offerings that suit the claim are unavailable`
+      : "no instance type meets the claim's requirements and holds its requests";
+    return { kind: 'noCapacity', message };
+  }
+
+  const needsVariety = [...requirements.values()].some(({ minValues }) => minValues !== undefined);
+  const hasReserved = available.some((candidate) => capacityTypeOf(candidate) === 'reserved');
+  const worthwhile = needsVariety ? available : withoutDearSpot(hasReserved ? available : withoutExotic(available));
+  const bought =
+    capacityTypeOf(worthwhile.find(({ planned }) => planned)) ??
+    CAPACITY_TYPE_ORDER.find((each) => worthwhile.some((candidate) => capacityTypeOf(candidate) === each));
+  const ofCapacityType = worthwhile.filter((candidate) => capacityTypeOf(candidate) === bought);
+  if (bought === 'reserved') return { kind: 'chosen', candidates: oneKindOfReservation(ofCapacityType) };
+
+  const shortfall = minValuesPolicy === 'Strict' && unmetMinValues(requirements, cheapestTypes(worthwhile));
+  if (shortfall) return { kind: 'noCapacity', message: shortfall };
+  return { kind: 'chosen', candidates: cheapestTypes(needsVariety ? ofCapacityType : withoutExotic(ofCapacityType)) };
+}
+
+function matchingOfferings(claim: NodeClaim, requirements: Requirements, types: readonly InstanceType[]): Candidate[] {
+  const requests = parseResources(claim.spec.resources?.requests);
+  const plannedOffering = annotationOf(claim, RECORDS.plannedOffering);
+  const names = requirements.get(LABELS.instanceType);
+  return types
+    .filter((type) => (!names || allows(names, type.name)) && fitsWithin(requests, type.allocatable))
+    .flatMap((type) => {
+      const labels = { ...type.labels, ...chosenLabels(requirements, type) };
+      return type.offerings
+        .filter((offering) => satisfies(requirements, { ...labels, ...offering.labels }))
+        .map((offering) => ({
+          type,
+          offering,
+          planned: plannedOffering === `${type.name}/${offering.zone}/${offering.capacityType}`,
+        }));
+    });
+}
+
+const capacityTypeOf = (candidate: Candidate | undefined): CapacityType | undefined => candidate?.offering.capacityType;
+
+function mostWantedFirst(one: Candidate, other: Candidate): number {
+  const kindRank = ({ offering }: Candidate): number => RESERVATION_KINDS.indexOf(reservationKindOf(offering) ?? 'default');
+  return (
+    one.offering.hourlyPrice - other.offering.hourlyPrice ||
+    Number(other.planned) - Number(one.planned) ||
+    kindRank(one) - kindRank(other) ||
+    (other.offering.reservation?.remaining ?? 0) - (one.offering.reservation?.remaining ?? 0)
+  );
+}
+
+/** Bare metal boots slowly and accelerators are scarce, so they are a last resort for pods that need neither. */
+function withoutExotic(candidates: Candidate[]): Candidate[] {
+  const isPlain = ({ type }: Candidate): boolean =>
+    !type.labels[TYPE_LABELS.size]?.includes('metal') && !ACCELERATORS.some((resource) => type.capacity[resource]);
+  return candidates.some(isPlain) ? candidates.filter((each) => each.planned || isPlain(each)) : candidates;
+}
+
+function withoutDearSpot(candidates: Candidate[]): Candidate[] {
+  const ceiling = candidates.find((each) => capacityTypeOf(each) === 'on-demand')?.offering.hourlyPrice ?? Infinity;
+  return candidates.filter(
+    ({ planned, offering }) => planned || offering.capacityType !== 'spot' || offering.hourlyPrice <= ceiling,
+  );
+}
+
+/** A fleet takes one kind of reservation, one reservation for each type and zone, and only one capacity block. */
+function oneKindOfReservation(reserved: Candidate[]): Candidate[] {
+  const first = reserved.find(({ planned }) => planned) ?? reserved[0];
+  if (!first) return [];
+  const kind = reservationKindOf(first.offering);
+  if (kind === 'capacity-block') return [first];
+  const byPool = new Map<string, Candidate>();
+  for (const candidate of reserved.filter(({ offering }) => reservationKindOf(offering) === kind)) {
+    const pool = `${candidate.type.name}/${candidate.offering.zone}`;
+    if (!byPool.has(pool)) byPool.set(pool, candidate);
+  }
+  return [...byPool.values()];
+}
+
+function cheapestTypes(candidates: Candidate[]): Candidate[] {
+  const plannedFirst = [...candidates.filter(({ planned }) => planned), ...candidates];
+  const kept = new Set([...new Set(plannedFirst.map(({ type }) => type))].slice(0, MAX_TYPES));
+  return candidates.filter(({ type }) => kept.has(type));
+}
+
+function unmetMinValues(requirements: Requirements, candidates: Candidate[]): string | undefined {
+  for (const [key, { minValues }] of requirements) {
+    if (minValues === undefined) continue;
+    const values = new Set(
+      candidates.flatMap(({ type, offering }) => type.labels[key] ?? offering.labels[key] ?? type.choices[key] ?? []),
+    );
+    if (values.size < minValues) return `${key} needs ${minValues} values, and the available offerings have ${values.size}`;
+  }
+  return undefined;
+}

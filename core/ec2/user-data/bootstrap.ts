@@ -1,0 +1,27 @@
+import type { KubeletConfiguration } from '../../api/nodeclass.js';
+import type { Taint } from '../../api/taint.js';
+
+/** How a node reaches its cluster. */
+export interface Cluster {
+  name: string;
+  endpoint: string;
+  /** In base64. */
+  caBundle: string;
+  dnsAddress?: string;
+  /** The range of Service addresses, which only AL2023 needs. */
+  serviceCidr?: string;
+}
+
+/** What every family's user data is made from. */
+export interface Bootstrap {
+  cluster: Cluster;
+  labels: Record<string, string>;
+  taints: Taint[];
+  kubelet: KubeletConfiguration;
+  raid0: boolean;
+  /** The class's own user data. */
+  custom: string;
+}
+
+/** No user data can be made from these inputs: the user has to change them. */
+export class UserDataError extends Error {}
