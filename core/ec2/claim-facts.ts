@@ -15,7 +15,12 @@ import { definedLabels } from './type-labels.js';
 export interface ClaimFacts {
   labels: Record<string, string>;
   annotations: Record<string, string>;
-  status: { providerID: string; imageID: string; capacity: Record<string, string>; allocatable: Record<string, string> };
+  status: {
+    providerID: string;
+    imageID: string;
+    capacity: Record<string, string>;
+    allocatable: Record<string, string>;
+  };
 }
 
 /** The class may be gone and the type unknown. The claim must still learn which instance is its own. */
@@ -32,7 +37,9 @@ export function factsOfClaim(
   const hash = instance.nodeClassHash ?? (nodeClass && nodeClassHash(nodeClass, caBundle));
   const hasEfa = requests(claim, EFA) || Boolean(nodeClass?.spec.networkInterfaces?.length);
   const attached = (resources: Resources = {}): Record<string, string> =>
-    formatResources(Object.fromEntries(Object.entries(resources).filter(([name, amount]) => amount > 0 && (hasEfa || name !== EFA))));
+    formatResources(
+      Object.fromEntries(Object.entries(resources).filter(([name, amount]) => amount > 0 && (hasEfa || name !== EFA))),
+    );
   return {
     labels: {
       [LABELS.tenancy]: 'default',

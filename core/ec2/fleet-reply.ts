@@ -68,7 +68,9 @@ export function readFleetReply(request: FleetRequest, reply: CreateFleetResult):
   if (launched || Errors.length === 0) return { kind: 'alreadySent' };
 
   const outOfCapacity = Errors.every(({ ErrorCode = '' }) => CAPACITY_CODES.has(ErrorCode));
-  const byCode = new Map(Errors.toReversed().map((error) => [error.ErrorCode, `${error.ErrorCode}: ${error.ErrorMessage}`]));
+  const byCode = new Map(
+    Errors.toReversed().map((error) => [error.ErrorCode, `${error.ErrorCode}: ${error.ErrorMessage}`]),
+  );
   const failure = launchFailure([...byCode.values()].join('; '), outOfCapacity ? 'InsufficientCapacity' : undefined);
   return { kind: 'refused', outOfCapacity, ...failure, refusals };
 }
@@ -87,7 +89,13 @@ function poolsMeant(request: FleetRequest, entry: CreateFleetInstance): Requeste
   const agrees = (echoed: string | undefined, sent: string): boolean => !echoed || echoed === sent;
   return request.templates
     .flatMap(({ imageId, reservationId, pools }) =>
-      pools.map(([instanceType, zone]) => ({ instanceType, zone, subnetId: request.subnets[zone] ?? '', imageId, reservationId })),
+      pools.map(([instanceType, zone]) => ({
+        instanceType,
+        zone,
+        subnetId: request.subnets[zone] ?? '',
+        imageId,
+        reservationId,
+      })),
     )
     .filter(
       ({ instanceType, zone, subnetId }) =>
@@ -101,7 +109,15 @@ function launchedInstance(request: FleetRequest, entry: CreateFleetInstance): La
   const id = entry.InstanceIds?.[0];
   if (!id || !pool || others.length > 0) return undefined;
   const { capacityType, placementGroupId, partition, instanceProfile, tags } = request;
-  return { id, ...pool, capacityType, placementGroupId, partition, instanceProfile, nodeClassHash: tags[TAGS.nodeClassHash] };
+  return {
+    id,
+    ...pool,
+    capacityType,
+    placementGroupId,
+    partition,
+    instanceProfile,
+    nodeClassHash: tags[TAGS.nodeClassHash],
+  };
 }
 
 function refusalsOf(request: FleetRequest, error: CreateFleetError): Refusal[] {

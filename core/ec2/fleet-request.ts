@@ -6,7 +6,13 @@ import type { NodeClaim } from '../api/nodeclaim.js';
 import type { EC2NodeClass } from '../api/nodeclass.js';
 import type { CapacityType } from './instance-type.js';
 import { reservationKindOf, type Candidate } from './launch-choice.js';
-import { asSdkType, launchTemplateFor, templateKey, type LaunchEnvironment, type LaunchTemplate } from './launch-template.js';
+import {
+  asSdkType,
+  launchTemplateFor,
+  templateKey,
+  type LaunchEnvironment,
+  type LaunchTemplate,
+} from './launch-template.js';
 import { TAGS, toTagList, type Tags } from './tags.js';
 
 /** A type in a zone, and its rank among the request's pools. The lowest rank is the most wanted. */
@@ -42,7 +48,11 @@ export interface LaunchInputs {
 
 /** EC2's limit for one fleet. */
 const MAX_TEMPLATES = 50;
-const RESERVED_MARKETS = { default: 'on-demand', 'capacity-block': 'capacity-block', interruptible: 'reserved-capacity' } as const;
+const RESERVED_MARKETS = {
+  default: 'on-demand',
+  'capacity-block': 'capacity-block',
+  interruptible: 'reserved-capacity',
+} as const;
 export const FLEET_TAGGED: ResourceType[] = ['instance', 'volume', 'fleet'];
 
 /** The request, and the templates that must exist before it is sent. */
@@ -66,7 +76,8 @@ export function planLaunch(inputs: LaunchInputs): { request: FleetRequest; templ
   const request: FleetRequest = {
     clientToken: `${claim.metadata.uid}-${attempt}`,
     capacityType,
-    market: capacityType === 'reserved' ? RESERVED_MARKETS[reservationKindOf(first.offering) ?? 'default'] : capacityType,
+    market:
+      capacityType === 'reserved' ? RESERVED_MARKETS[reservationKindOf(first.offering) ?? 'default'] : capacityType,
     context: annotationOf(claim, ANNOTATIONS.minValuesRelaxed) === 'true' ? undefined : nodeClass.spec.context,
     tags: {
       ...first.template.tags,

@@ -73,7 +73,9 @@ export function chooseImages(
     const ranked = selected.filter(ofKind).sort(bestFirst);
     const [best] = ranked;
     if (!best) continue;
-    const [allowed] = isOldEnough(best) ? [best] : [...ranked.filter(isOldEnough), ...held.filter(ofKind)].sort(bestFirst);
+    const [allowed] = isOldEnough(best)
+      ? [best]
+      : [...ranked.filter(isOldEnough), ...held.filter(ofKind)].sort(bestFirst);
     chosen.push(allowed ?? best);
     if (!allowed) notes.add(`${best.image.ImageId} is used, as no older image matches`);
     else if (allowed.image.ImageId !== best.image.ImageId) notes.add(heldBack(best.image, minAgeMs));

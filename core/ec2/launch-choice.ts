@@ -110,7 +110,8 @@ function matchingOfferings(claim: NodeClaim, requirements: Requirements, types: 
 const capacityTypeOf = (candidate: Candidate | undefined): CapacityType | undefined => candidate?.offering.capacityType;
 
 function mostWantedFirst(one: Candidate, other: Candidate): number {
-  const kindRank = ({ offering }: Candidate): number => RESERVATION_KINDS.indexOf(reservationKindOf(offering) ?? 'default');
+  const kindRank = ({ offering }: Candidate): number =>
+    RESERVATION_KINDS.indexOf(reservationKindOf(offering) ?? 'default');
   return (
     one.offering.hourlyPrice - other.offering.hourlyPrice ||
     Number(other.planned) - Number(one.planned) ||
@@ -159,7 +160,8 @@ function unmetMinValues(requirements: Requirements, candidates: Candidate[]): st
     const values = new Set(
       candidates.flatMap(({ type, offering }) => type.labels[key] ?? offering.labels[key] ?? type.choices[key] ?? []),
     );
-    if (values.size < minValues) return `${key} needs ${minValues} values, and the available offerings have ${values.size}`;
+    if (values.size < minValues)
+      return `${key} needs ${minValues} values, and the available offerings have ${values.size}`;
   }
   return undefined;
 }

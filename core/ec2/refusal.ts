@@ -18,14 +18,7 @@ export const refusalSchema = z.object({
 
 export type Refusal = z.infer<typeof refusalSchema>;
 
-const MATCHED = [
-  'instanceType',
-  'zone',
-  'capacityType',
-  'reservationId',
-  'placementGroupId',
-  'subnetId',
-] as const;
+const MATCHED = ['instanceType', 'zone', 'capacityType', 'reservationId', 'placementGroupId', 'subnetId'] as const;
 
 /** Equal for refusals that cover the same offerings. */
 export function refusalKey(refusal: Refusal): string {
@@ -37,3 +30,6 @@ export function isRefused(refusals: readonly Refusal[], wanted: Refusal): boolea
     MATCHED.every((field) => refusal[field] === undefined || refusal[field] === wanted[field]),
   );
 }
+
+/** How long a refused offering is not asked for again. */
+export const SET_ASIDE_MS = 3 * 60_000;

@@ -24,7 +24,8 @@ export function resolveReservations(described: CapacityReservation[], nowMs: num
         instanceMatchCriteria,
         reservationType,
         interruptible: reservation.Interruptible ?? false,
-        state: reservationType === 'capacity-block' && nowMs >= endsAtMs - BLOCK_EXPIRES_EARLY_MS ? 'expiring' : 'active',
+        state:
+          reservationType === 'capacity-block' && nowMs >= endsAtMs - BLOCK_EXPIRES_EARLY_MS ? 'expiring' : 'active',
         ...(EndDate && { endTime: formatTimestamp(endsAtMs) }),
       };
     })

@@ -9,7 +9,9 @@ export function chooseSubnets(
 ): Record<string, string> {
   const open = nodeClass.status?.subnets?.filter(({ id }) => !isRefused(refusals, { subnetId: id })) ?? [];
   const chosen: Record<string, string> = {};
-  for (const { id, zone } of open.sort((one, other) => (freeAddresses.get(other.id) ?? 0) - (freeAddresses.get(one.id) ?? 0))) {
+  for (const { id, zone } of open.sort(
+    (one, other) => (freeAddresses.get(other.id) ?? 0) - (freeAddresses.get(one.id) ?? 0),
+  )) {
     chosen[zone] ??= id;
   }
   return chosen;

@@ -19,7 +19,8 @@ function pairs(map: Record<string, string> = {}, separator = '='): string[] {
 }
 
 const listFlag = (name: string, items: string[]): string[] => (items.length > 0 ? [`--${name}="${items.join()}"`] : []);
-const valueFlag = (name: string, value?: number | boolean): string[] => (value === undefined ? [] : [`--${name}=${value}`]);
+const valueFlag = (name: string, value?: number | boolean): string[] =>
+  value === undefined ? [] : [`--${name}=${value}`];
 const taintItem = ({ key, value = '', effect }: Taint): string => `${plain(key)}=${plain(value)}:${effect}`;
 
 export function labelFlags({ labels }: Bootstrap): string[] {

@@ -44,12 +44,18 @@ export function userDataFor(cluster: Cluster, nodeClass: EC2NodeClass, node: Nod
 function bootstrapOf(cluster: Cluster, { spec }: EC2NodeClass, node: NodeIdentity): Bootstrap {
   const labels = Object.entries(node.labels).filter(([key]) => !KUBERNETES_DOMAIN.test(key));
   const taints = node.taints.map(({ key, value, effect }) => ({ key, value, effect }));
-  const clusterDNS = spec.kubelet?.clusterDNS?.length ? spec.kubelet.clusterDNS : cluster.dnsAddress && [cluster.dnsAddress];
+  const clusterDNS = spec.kubelet?.clusterDNS?.length
+    ? spec.kubelet.clusterDNS
+    : cluster.dnsAddress && [cluster.dnsAddress];
   return {
     cluster,
     labels: { ...Object.fromEntries(labels), [LABELS.doNotSyncTaints]: 'true' },
     taints: hasTaint(taints, TAINTS.unregistered) ? taints : [...taints, TAINTS.unregistered],
-    kubelet: { ...spec.kubelet, maxPods: spec.kubelet?.maxPods ?? node.podCapacity, clusterDNS: clusterDNS || undefined },
+    kubelet: {
+      ...spec.kubelet,
+      maxPods: spec.kubelet?.maxPods ?? node.podCapacity,
+      clusterDNS: clusterDNS || undefined,
+    },
     raid0: spec.instanceStorePolicy === 'RAID0',
     custom: spec.userData ?? '',
   };

@@ -1,0 +1,134 @@
+// The one door to AWS. Nothing behind it knows of Kubernetes' API server or of Temporal.
+import type { Logger } from 'pino';
+import { LABELS } from '../../core/api/names.js';
+import type { NodeClaim } from '../../core/api/nodeclaim.js';
+import { nodeClassSchema, type EC2NodeClass } from '../../core/api/nodeclass.js';
+import type { NodePool } from '../../core/api/nodepool.js';
+import { factsOfClaim, type ClaimFacts } from '../../core/ec2/claim-facts.js';
+import type { LaunchOutcome } from '../../core/ec2/fleet-reply.js';
+import type { FleetRequest } from '../../core/ec2/fleet-request.js';
+import type { InstanceType } from '../../core/ec2/instance-type.js';
+import type { Instance, LaunchedInstance } from '../../core/ec2/instance.js';
+import type { Refusal } from '../../core/ec2/refusal.js';
+import type { FailedStatusCheck } from '../../core/ec2/status-check.js';
+import type { Tags } from '../../core/ec2/tags.js';
+import { ClassStatus, type ResolvedNodeClass } from './class-status.js';
+import { connect } from './clients.js';
+import { ClusterFacts } from './cluster.js';
+import { Discovery } from './discovery.js';
+import { Images } from './images.js';
+import { InstanceProfiles, type ProfileRemoval } from './instance-profiles.js';
+import { Instances, type Termination } from './instances.js';
+import { InterruptionQueue } from './interruption-queue.js';
+import { LaunchTemplates } from './launch-templates.js';
+import { Launcher, type PreparedLaunch } from './launcher.js';
+import { MarketFeed } from './market.js';
+import { Offerings } from './offerings.js';
+import type { CloudSettings } from './settings.js';
+import { Validation } from './validation.js';
+
+export { nodeClassReadyNeeds } from './class-status.js';
+export { NotOwnedError } from './instances.js';
+export type { CloudSettings } from './settings.js';
+
+export interface Cloud {
+  readonly region: string;
+
+  /** Never throws: an AWS error leaves that part of the status as it was. */
+  resolveNodeClass(nodeClass: EC2NodeClass, pools: readonly NodePool[]): Promise<ResolvedNodeClass>;
+  /** Templates first, then the profiles made for this class. Safe to repeat. */
+  removeNodeClassResources(nodeClass: EC2NodeClass): Promise<ProfileRemoval>;
+  /** Takes all of the cluster's classes and claims. Removes templates and profiles that have long been unused. */
+  collectUnused(nodeClasses: readonly EC2NodeClass[], claims: readonly NodeClaim[]): Promise<void>;
+
+  /** From the class's status. The same array comes back while nothing has changed. */
+  instanceTypes(nodeClass: EC2NodeClass): Promise<InstanceType[]>;
+  setAside(refusals: readonly Refusal[], untilMs: number): void;
+  /** What a real node reported. It holds for every class that runs this image on this type. */
+  learnMemory(nodeClass: EC2NodeClass, instanceType: string, imageId: string, memoryBytes: number): void;
+
+  /** Launches nothing. Throws on throttling and on faults of AWS. */
+  prepareLaunch(claim: NodeClaim, nodeClass: EC2NodeClass, attempt: number): Promise<PreparedLaunch>;
+  /** One HTTP try. Throws when the outcome is not known. The caller sets the refusals aside. */
+  sendLaunch(request: FleetRequest): Promise<LaunchOutcome>;
+  /** Throws while EC2 does not yet show in which partition of a placement group it put the instance. */
+  claimFacts(claim: NodeClaim, nodeClass: EC2NodeClass | undefined, instance: LaunchedInstance): Promise<ClaimFacts>;
+
+  /** Terminated ones too. */
+  instancesOfClaim(uid: string): Promise<Instance[]>;
+  /** Terminated ones too. Undefined means that EC2 does not show it, which is also true of a very new one. */
+  describeInstance(id: string): Promise<Instance | undefined>;
+  /** This cluster's instances that are not terminated. */
+  ownedInstances(): Promise<Instance[]>;
+  /** Throws a NotOwnedError for an instance that is someone else's. */
+  terminateInstance(id: string): Promise<Termination>;
+  /** Adds those of the tags that the instance lacks. */
+  tagInstance(id: string, tags: Tags): Promise<void>;
+
+  /** Of every instance in the region, this cluster's or not. */
+  failedStatusChecks(): Promise<FailedStatusCheck[]>;
+  interruptionQueue(name: string): InterruptionQueue;
+
+  close(): void;
+}
+
+/** Fails with a one-line message if there is no region, EC2 does not answer, or the cluster's endpoint is unknown. */
+export async function createCloud(settings: CloudSettings, log: Logger): Promise<Cloud> {
+  const aws = await connect(settings, log);
+  const feed = new MarketFeed(aws);
+  const cluster = new ClusterFacts(aws);
+  const close = (): void => {
+    feed.stop();
+    aws.close();
+  };
+  try {
+    await feed.start();
+    await cluster.endpoint();
+  } catch (error) {
+    close();
+    throw error;
+  }
+
+  const discovery = new Discovery(aws);
+  const instances = new Instances(aws);
+  const templates = new LaunchTemplates(aws);
+  const profiles = new InstanceProfiles(aws, instances);
+  const offerings = new Offerings(aws, feed, discovery);
+  const launcher = new Launcher(aws, cluster, discovery, offerings, templates);
+  const validation = new Validation(aws, cluster, offerings, templates);
+  const classStatus = new ClassStatus(aws, discovery, new Images(aws, cluster), profiles, validation);
+
+  return {
+    region: aws.region,
+    resolveNodeClass: (nodeClass, pools) => classStatus.resolve(nodeClass, pools),
+    async removeNodeClassResources(nodeClass) {
+      await templates.removeOfClass(nodeClass);
+      return profiles.removeOfClass(nodeClass);
+    },
+    async collectUnused(nodeClasses, claims) {
+      await Promise.all([templates.collect(claims), profiles.collect(nodeClasses, claims)]);
+    },
+    instanceTypes: (nodeClass) => offerings.instanceTypes(nodeClass),
+    setAside: (refusals, untilMs) => offerings.setAside(refusals, untilMs),
+    learnMemory: (_, instanceType, imageId, memoryBytes) => offerings.learnMemory(instanceType, imageId, memoryBytes),
+    prepareLaunch: (claim, nodeClass, attempt) => launcher.prepare(claim, nodeClass, attempt),
+    sendLaunch: (request) => launcher.send(request),
+    async claimFacts(claim, nodeClass, instance) {
+      const types = await offerings.instanceTypes(nodeClass ?? nodeClassSchema.parse({ metadata: { name: '' } }));
+      const type = types.find(({ name }) => name === instance.instanceType);
+      const lacksPartition =
+        instance.placementGroupId && type?.choices[LABELS.placementGroupPartition] && !instance.partition;
+      const placed = lacksPartition ? await instances.describe(instance.id) : instance;
+      if (!placed) throw new Error(`EC2 does not show the partition of ${instance.id} yet`);
+      return factsOfClaim(claim, nodeClass, placed, type, settings.clusterCaBundle);
+    },
+    instancesOfClaim: (uid) => instances.ofClaim(uid),
+    describeInstance: (id) => instances.describe(id),
+    ownedInstances: () => instances.owned(),
+    terminateInstance: (id) => instances.terminate(id),
+    tagInstance: (id, tags) => instances.tag(id, tags),
+    failedStatusChecks: () => instances.failedStatusChecks(),
+    interruptionQueue: (name) => new InterruptionQueue(aws, name),
+    close,
+  };
+}

@@ -1,0 +1,144 @@
+import {
+  CreateTagsCommand,
+  paginateDescribeInstances,
+  paginateDescribeInstanceStatus,
+  TerminateInstancesCommand,
+  type Filter,
+} from '@aws-sdk/client-ec2';
+import DataLoader from 'dataloader';
+import { instanceOf, isOwned, LIVE_STATES, type Instance } from '../../core/ec2/instance.js';
+import { filter } from '../../core/ec2/selectors.js';
+import { DISRUPTIVE_EVENT_CODES, failedChecksOf, type FailedStatusCheck } from '../../core/ec2/status-check.js';
+import { TAGS, toTagList, type Tags } from '../../core/ec2/tags.js';
+import { allPages, type Aws } from './clients.js';
+import { codeOf, isClientFault, isThrottling } from './errors.js';
+
+export type Termination = 'shutting-down' | 'terminated' | 'notFound';
+
+/** The instance lacks this cluster's ownership tags, or something else manages it. No retry changes that. */
+export class NotOwnedError extends Error {
+  override name = 'NotOwnedError';
+}
+
+const BATCH_WAIT_MS = 50;
+/** EC2 takes 200 filter values in a call. */
+const MAX_BATCH = 190;
+
+function batched<Result>(load: (keys: readonly string[]) => Promise<(Result | Error)[]>): DataLoader<string, Result> {
+  const batchScheduleFn = (send: () => void): void => void setTimeout(send, BATCH_WAIT_MS);
+  return new DataLoader(load, { cache: false, maxBatchSize: MAX_BATCH, batchScheduleFn });
+}
+
+/** Nothing here is cached: each answer comes from a call made after the question. */
+export class Instances {
+  // As a filter value, unlike in InstanceIds, an id that EC2 does not know fails no other.
+  private readonly byId = batched(async (ids) => {
+    const found = await this.list(filter('instance-id', ...new Set(ids)));
+    return ids.map((id) => found.find((instance) => instance.id === id));
+  });
+
+  private readonly byClaim = batched(async (uids) => {
+    const found = await this.list(filter(`tag:${TAGS.nodeClaimUid}`, ...new Set(uids)), this.ofCluster());
+    return uids.map((uid) => found.filter(({ tags }) => tags[TAGS.nodeClaimUid] === uid));
+  });
+
+  private readonly terminations = batched((ids) => this.terminateAll(ids));
+
+  constructor(private readonly aws: Aws) {}
+
+  /** A terminated instance is shown for about an hour. A new one may not be shown yet. */
+  describe(id: string): Promise<Instance | undefined> {
+    return this.byId.load(id);
+  }
+
+  /** In any state. */
+  ofClaim(uid: string): Promise<Instance[]> {
+    return this.byClaim.load(uid);
+  }
+
+  /** Those that are not terminated. */
+  async owned(): Promise<Instance[]> {
+    const found = await this.list(
+      this.ofCluster(),
+      filter('tag-key', TAGS.nodePool),
+      filter('instance-state-name', ...LIVE_STATES),
+    );
+    return found.filter((instance) => isOwned(instance, this.aws.settings.clusterName));
+  }
+
+  /** Anyone's, as long as they are not terminated. */
+  usingProfile(arn: string): Promise<Instance[]> {
+    return this.list(filter('iam-instance-profile.arn', arn), filter('instance-state-name', ...LIVE_STATES));
+  }
+
+  async terminate(id: string): Promise<Termination> {
+    const instance = await this.describe(id);
+    if (!instance) return 'notFound';
+    if (instance.state === 'terminated' || instance.state === 'shutting-down') return instance.state;
+    this.requireOwned(instance);
+    return this.terminations.load(id);
+  }
+
+  /** Karpenter's policy allows only the keys Name, karpenter.sh/nodeclaim and eks:eks-cluster-name. */
+  async tag(id: string, tags: Tags): Promise<void> {
+    const instance = await this.describe(id);
+    if (!instance) throw new Error(`EC2 does not show the instance ${id}`);
+    this.requireOwned(instance);
+    const missing = toTagList(tags).filter(({ Key }) => !(Key in instance.tags));
+    if (missing.length > 0) await this.aws.ec2.send(new CreateTagsCommand({ Resources: [id], Tags: missing }));
+  }
+
+  /** Of all instances in the account and region, as EC2 cannot filter these by tag. */
+  async failedStatusChecks(): Promise<FailedStatusCheck[]> {
+    const queries = [
+      filter('instance-status.status', 'impaired'),
+      filter('system-status.status', 'impaired'),
+      filter('event.code', ...DISRUPTIVE_EVENT_CODES),
+    ].map((each) =>
+      allPages(
+        paginateDescribeInstanceStatus({ client: this.aws.ec2, pageSize: 1000 }, { Filters: [each] }),
+        (page) => page.InstanceStatuses,
+      ),
+    );
+    const statuses = new Map((await Promise.all(queries)).flat().map((status) => [status.InstanceId, status]));
+    return [...statuses.values()].flatMap(failedChecksOf);
+  }
+
+  private requireOwned(instance: Instance): void {
+    const { clusterName } = this.aws.settings;
+    if (isOwned(instance, clusterName)) return;
+    throw new NotOwnedError(
+      `the instance ${instance.id} is not one that was launched for a NodeClaim of the cluster ${clusterName}`,
+    );
+  }
+
+  private async terminateAll(ids: readonly string[]): Promise<(Termination | Error)[]> {
+    try {
+      const reply = await this.aws.ec2.send(new TerminateInstancesCommand({ InstanceIds: [...new Set(ids)] }));
+      return ids.map((id) => {
+        const state = reply.TerminatingInstances?.find(({ InstanceId }) => InstanceId === id)?.CurrentState?.Name;
+        return state === 'shutting-down' || state === 'terminated' ? state : new Error(`EC2 did not terminate ${id}`);
+      });
+    } catch (error) {
+      // One unknown or protected instance fails the whole call, so it is found by halving.
+      if (ids.length > 1 && isClientFault(error) && !isThrottling(error)) {
+        const half = Math.ceil(ids.length / 2);
+        return [...(await this.terminateAll(ids.slice(0, half))), ...(await this.terminateAll(ids.slice(half)))];
+      }
+      return ids.map(() => (codeOf(error) === 'InvalidInstanceID.NotFound' ? 'notFound' : (error as Error)));
+    }
+  }
+
+  private ofCluster(): Filter {
+    return filter(`tag:${TAGS.cluster}`, this.aws.settings.clusterName);
+  }
+
+  private list(...Filters: Filter[]): Promise<Instance[]> {
+    const { ec2, settings } = this.aws;
+    return allPages(paginateDescribeInstances({ client: ec2, pageSize: 1000 }, { Filters }), (page) =>
+      page.Reservations?.flatMap(({ Instances = [] }) =>
+        Instances.map((each) => instanceOf(each, settings.reservedCapacity)),
+      ),
+    );
+  }
+}

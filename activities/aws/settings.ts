@@ -1,0 +1,43 @@
+import type { SizingSettings } from '../../core/ec2/capacity.js';
+
+export interface CloudSettings extends SizingSettings {
+  clusterName: string;
+  /** Asked of EKS when absent. */
+  clusterEndpoint?: string;
+  /** In base64. */
+  clusterCaBundle: string;
+  clusterDns?: string;
+  /** The API server's. It is read at each use, so a getter can follow an upgrade. */
+  readonly kubernetesVersion: string;
+  /** Take the Kubernetes version from EKS instead. */
+  eksControlPlane: boolean;
+  isolatedVpc: boolean;
+  disableDryRun: boolean;
+  reservedCapacity: boolean;
+  /** Resolving a class then makes neither an instance profile nor a trial launch template. */
+  readOnly?: boolean;
+  /** How often AWS is looked at again. The periods in `PERIODS` are multiples of it. */
+  refreshIntervalMs: number;
+  amiRefreshIntervalMs: number;
+  subnetRefreshIntervalMs: number;
+  minValuesPolicy: 'Strict' | 'BestEffort';
+  /** Told of every HTTP try. */
+  onCall?: (service: string, action: string, durationMs: number, errorCode?: string) => void;
+}
+
+/** In refresh intervals, and so in minutes by default. */
+const PERIODS = {
+  spotPrices: 2,
+  instanceTypes: 720,
+  onDemandPrices: 720,
+  failedRefresh: 10,
+  cluster: 5,
+  instanceProfile: 15,
+  passedValidation: 30,
+  unusedTemplate: 10,
+  unusedProfile: 60,
+};
+
+export function periodMs({ refreshIntervalMs }: CloudSettings, period: keyof typeof PERIODS): number {
+  return refreshIntervalMs * PERIODS[period];
+}
