@@ -18,7 +18,14 @@ const filled = z.string().meta(rules(NOT_EMPTY));
 
 export const nodeTemplateFields = {
   nodeClassRef: z
-    .object({ group: z.string().regex(whole('[^/]*')).meta(rules(NOT_EMPTY)), kind: filled, name: filled })
+    .object({
+      group: z
+        .string()
+        .regex(whole('[^/]*'), 'expected a group without a version, such as karpenter.k8s.aws')
+        .meta(rules(NOT_EMPTY)),
+      kind: filled,
+      name: filled,
+    })
     .describe('The node class that holds the cloud settings.'),
   taints: taints.optional().describe('Taints that the node keeps.'),
   startupTaints: taints.optional().describe('Taints that an agent on the node removes. Pods need not tolerate them.'),
