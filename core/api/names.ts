@@ -86,6 +86,13 @@ export const CRD_NAMES = {
   nodeClass: 'ec2nodeclasses.karpenter.k8s.aws',
 } as const;
 
+/** In Joiner's namespace. No chart holds them, so no GitOps sync reverts them. */
+export const CONFIG_MAPS = {
+  /** While it exists, Joiner is removing itself. */
+  uninstall: 'joiner-uninstall',
+  pause: 'joiner-pause',
+} as const;
+
 /** EKS Auto Mode shares the NodePool and NodeClaim CRDs, and what refers to its class is not Joiner's. */
 export function refersToEc2NodeClass({ group, kind }: { group: string; kind: string }): boolean {
   return group === 'karpenter.k8s.aws' && kind === 'EC2NodeClass';

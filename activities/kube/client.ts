@@ -1,0 +1,222 @@
+import { createInterface } from 'node:readline';
+import { isDeepStrictEqual } from 'node:util';
+import { z } from 'zod';
+import { hasFinalizer, isDeleting, type KubeObject, type ObjectRef } from '../../core/api/metadata.js';
+import type { Pod } from '../../core/api/pod.js';
+import { hasStatus, KubeError, type KubeConnection } from './connection.js';
+import { KINDS, type Kind } from './kinds.js';
+
+const PAGE_SIZE = 500;
+const MAX_CONFLICTS = 8;
+const WATCH_SECONDS = 300;
+
+export interface Scope {
+  namespace?: string;
+  fieldSelector?: string;
+  labelSelector?: string;
+}
+
+/** A JSON merge patch: `null` removes a field, and a list replaces the whole list. */
+export interface Patch {
+  metadata?: Record<string, unknown>;
+  [field: string]: unknown;
+}
+
+/** The object is gone, or its name now belongs to another. */
+export class GoneError extends Error {
+  constructor(
+    readonly uid: string,
+    message: string,
+  ) {
+    super(message);
+  }
+}
+
+/** For `.catch`, where an object's end makes the write needless. */
+export function ignoreGone(error: unknown): undefined {
+  if (!(error instanceof GoneError)) throw error;
+}
+
+const pageSchema = z.object({
+  metadata: z.object({ resourceVersion: z.string(), continue: z.string().optional() }),
+  items: z.array(z.unknown()),
+});
+const watchEventSchema = z.object({
+  type: z.enum(['ADDED', 'MODIFIED', 'DELETED', 'BOOKMARK', 'ERROR']),
+  object: z.unknown(),
+});
+const failureSchema = z.object({ code: z.number(), message: z.string() });
+
+/** Uncached, typed calls to the API server. Every write holds for one life of an object only. */
+export class KubeClient {
+  constructor(readonly connection: KubeConnection) {}
+
+  async get<T extends KubeObject>(kind: Kind<T>, name: string, namespace?: string): Promise<T | undefined> {
+    try {
+      return kind.schema.parse(await this.connection.json({ path: pathOf(kind, { name, namespace }) }));
+    } catch (error) {
+      if (hasStatus(error, 404)) return undefined;
+      throw error;
+    }
+  }
+
+  /** That life of the object, as it is now. */
+  async read<T extends KubeObject>(kind: Kind<T>, { name, uid }: ObjectRef, namespace?: string): Promise<T> {
+    const object = await this.get(kind, name, namespace);
+    if (!object || object.metadata.uid !== uid) throw new GoneError(uid, `${kind.kind} ${name} is gone`);
+    return object;
+  }
+
+  /** A kind whose CRD is gone has no objects. */
+  async list<T extends KubeObject>(kind: Kind<T>, scope: Scope = {}): Promise<T[]> {
+    const objects: T[] = [];
+    await this.scan(kind, scope, (item) => objects.push(kind.schema.parse(item)));
+    return objects;
+  }
+
+  /** Visits each unparsed item, and returns the version to watch from, or undefined if the kind is not served. */
+  async scan(
+    kind: Kind,
+    { namespace, ...selectors }: Scope,
+    visit: (item: unknown) => void,
+  ): Promise<string | undefined> {
+    const query: Record<string, string | undefined> = { ...selectors, limit: String(PAGE_SIZE) };
+    try {
+      for (;;) {
+        const page = pageSchema.parse(await this.connection.json({ path: pathOf(kind, { namespace }), query }));
+        page.items.forEach((item) => visit(item));
+        if (!page.metadata.continue) return page.metadata.resourceVersion;
+        query.continue = page.metadata.continue;
+      }
+    } catch (error) {
+      if (hasStatus(error, 404)) return undefined;
+      throw error;
+    }
+  }
+
+  /** Opens a watch. Its events end when the server closes it, and throw 410 when the version is too old. */
+  async watch(
+    kind: Kind,
+    { namespace, ...selectors }: Scope,
+    resourceVersion: string,
+    signal: AbortSignal,
+  ): Promise<AsyncIterable<z.infer<typeof watchEventSchema>>> {
+    const response = await this.connection.open({
+      path: pathOf(kind, { namespace }),
+      query: {
+        ...selectors,
+        resourceVersion,
+        watch: '1',
+        allowWatchBookmarks: '1',
+        timeoutSeconds: `${WATCH_SECONDS}`,
+      },
+      signal,
+    });
+    // A connection that died silently would otherwise be watched for ever.
+    response.setTimeout((WATCH_SECONDS + 30) * 1000, () => response.destroy(new Error('the watch fell silent')));
+    return (async function* () {
+      try {
+        for await (const line of createInterface({ input: response, crlfDelay: Infinity })) {
+          const event = watchEventSchema.parse(JSON.parse(line));
+          if (event.type !== 'ERROR') yield event;
+          else {
+            const { code, message } = failureSchema.parse(event.object);
+            throw new KubeError(code, message);
+          }
+        }
+      } finally {
+        response.destroy();
+      }
+    })();
+  }
+
+  /** Throws 409 if the name is taken. */
+  async create<T extends KubeObject>(kind: Kind<T>, object: T & Record<string, unknown>): Promise<T> {
+    const body = { apiVersion: kind.apiVersion, kind: kind.kind, ...object };
+    const path = pathOf(kind, { namespace: object.metadata.namespace });
+    return kind.schema.parse(await this.connection.json({ method: 'POST', path, body }));
+  }
+
+  /**
+   * Applies the patch that `change` makes for the object. If someone else wrote first, `change` is asked again about
+   * the newer object. No patch, or one that changes nothing, makes no call. Throws GoneError.
+   */
+  async update<T extends KubeObject>(
+    kind: Kind<T>,
+    object: T,
+    change: (current: T) => Patch | undefined,
+    subresource?: 'status',
+  ): Promise<T> {
+    const { name, namespace, uid = '' } = object.metadata;
+    const path = pathOf(kind, object.metadata) + (subresource ? `/${subresource}` : '');
+    for (let current = object, conflicts = 0; ; current = await this.read(kind, { name, uid }, namespace)) {
+      const patch = change(current);
+      if (!patch || isAppliedTo(current, patch)) return current;
+      const body = { ...patch, metadata: { ...patch.metadata, resourceVersion: current.metadata.resourceVersion } };
+      try {
+        return kind.schema.parse(await this.connection.json({ method: 'PATCH', path, body }));
+      } catch (error) {
+        if (!hasStatus(error, 404, 409) || ++conflicts > MAX_CONFLICTS) throw error;
+      }
+    }
+  }
+
+  annotate<T extends KubeObject>(kind: Kind<T>, object: T, annotations: Record<string, string | null>): Promise<T> {
+    return this.update(kind, object, () => ({ metadata: { annotations } }));
+  }
+
+  /** Does nothing once the object is terminating, when the API server takes no new finalizer. */
+  addFinalizer<T extends KubeObject>(kind: Kind<T>, object: T, finalizer: string): Promise<T> {
+    return this.update(kind, object, (current) =>
+      hasFinalizer(current, finalizer) || isDeleting(current)
+        ? undefined
+        : { metadata: { finalizers: [...(current.metadata.finalizers ?? []), finalizer] } },
+    );
+  }
+
+  async removeFinalizer<T extends KubeObject>(kind: Kind<T>, object: T, finalizer: string): Promise<void> {
+    await this.update(kind, object, ({ metadata }) => ({
+      metadata: { finalizers: metadata.finalizers?.filter((other) => other !== finalizer) },
+    })).catch(ignoreGone);
+  }
+
+  /** An object that is already gone counts as deleted. */
+  async delete(kind: Kind, { metadata }: KubeObject, options: { gracePeriodSeconds?: number } = {}): Promise<void> {
+    const body = { ...options, preconditions: { uid: metadata.uid } };
+    await this.connection.json({ method: 'DELETE', path: pathOf(kind, metadata), body }).catch(ignoreSucceeded);
+  }
+
+  /** Throws 429 while a PodDisruptionBudget forbids it, and 500 for a pod under two. */
+  async evict({ metadata }: Pod): Promise<void> {
+    const { name, namespace, uid } = metadata;
+    const path = `${pathOf(KINDS.pod, metadata)}/eviction`;
+    const body = { apiVersion: 'policy/v1', kind: 'Eviction', metadata: { name, namespace } };
+    await this.connection
+      .json({ method: 'POST', path, body: { ...body, deleteOptions: { preconditions: { uid } } } })
+      .catch(ignoreSucceeded);
+  }
+
+  podsOn(nodeName: string): Promise<Pod[]> {
+    return this.list(KINDS.pod, { fieldSelector: `spec.nodeName=${nodeName}` });
+  }
+}
+
+/** 404: it is gone. 409: the name has another UID, so it is gone too. */
+function ignoreSucceeded(error: unknown): void {
+  if (!hasStatus(error, 404, 409)) throw error;
+}
+
+function pathOf({ apiVersion, plural }: Kind, { name, namespace }: { name?: string; namespace?: string }): string {
+  const root = apiVersion === 'v1' ? '/api/v1' : `/apis/${apiVersion}`;
+  const collection = namespace ? `${root}/namespaces/${encodeURIComponent(namespace)}/${plural}` : `${root}/${plural}`;
+  return name === undefined ? collection : `${collection}/${encodeURIComponent(name)}`;
+}
+
+function isAppliedTo(value: unknown, patch: unknown): boolean {
+  if (patch === undefined) return true;
+  if (patch === null) return value === undefined;
+  if (typeof patch !== 'object') return value === patch;
+  if (Array.isArray(patch)) return isDeepStrictEqual(value ?? [], JSON.parse(JSON.stringify(patch)));
+  const fields = (value ?? {}) as Record<string, unknown>;
+  return Object.entries(patch).every(([name, wanted]) => isAppliedTo(fields[name], wanted));
+}

@@ -1,0 +1,145 @@
+import { KubeConfig } from '@kubernetes/client-node';
+import { existsSync } from 'node:fs';
+import { readFile } from 'node:fs/promises';
+import http, { type IncomingMessage } from 'node:http';
+import https, { type RequestOptions } from 'node:https';
+import { homedir } from 'node:os';
+import { join } from 'node:path';
+import { text } from 'node:stream/consumers';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { z } from 'zod';
+import { messageOf } from '../../core/errors.js';
+
+const CALL_TIMEOUT_MS = 30_000;
+
+export interface ConnectionOptions {
+  kubeconfig?: string;
+  context?: string;
+  qps?: number;
+  burst?: number;
+}
+
+export interface Call {
+  method?: 'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE';
+  path: string;
+  query?: Record<string, string | undefined>;
+  body?: unknown;
+  signal?: AbortSignal;
+}
+
+/** The API server answered, and refused. */
+export class KubeError extends Error {
+  constructor(
+    readonly status: number,
+    message: string,
+  ) {
+    super(message);
+  }
+}
+
+export function hasStatus(error: unknown, ...statuses: number[]): error is KubeError {
+  return error instanceof KubeError && statuses.includes(error.status);
+}
+
+/**
+ * HTTP to the API server. The Kubernetes library supplies the kubeconfig and its credentials, but not the calls: it
+ * would open a TLS connection for each.
+ */
+export class KubeConnection {
+  readonly server: string;
+  private readonly config: KubeConfig;
+  private readonly transport: typeof http | typeof https;
+  private readonly agent: http.Agent;
+  private budgetRefilledAtMs = 0;
+
+  constructor(private readonly options: ConnectionOptions = {}) {
+    this.config = loadKubeConfig(options);
+    const cluster = this.config.getCurrentCluster();
+    if (!cluster) throw new Error(`the kubeconfig has no cluster for the context "${this.config.getCurrentContext()}"`);
+    this.server = cluster.server.replace(/\/$/, '');
+    this.transport = this.server.startsWith('http:') ? http : https;
+    this.agent = new this.transport.Agent({ keepAlive: true, maxSockets: 96, timeout: 30_000 });
+  }
+
+  /** The namespace of the kubeconfig's context. */
+  get namespace(): string {
+    return this.config.getContextObject(this.config.getCurrentContext())?.namespace ?? 'default';
+  }
+
+  /** The cluster's CA, in base64. */
+  async caBundle(): Promise<string> {
+    const { caData, caFile } = this.config.getCurrentCluster() ?? {};
+    return caData ?? (caFile ? await readFile(caFile, 'base64') : '');
+  }
+
+  async json(call: Call): Promise<unknown> {
+    await this.waitForBudget();
+    const response = await this.open({ signal: AbortSignal.timeout(CALL_TIMEOUT_MS), ...call });
+    return JSON.parse(await text(response));
+  }
+
+  /** The reply as a stream. Throws a KubeError unless the status is 2xx. */
+  async open({ method = 'GET', path, query = {}, body, signal }: Call): Promise<IncomingMessage> {
+    const url = new URL(this.server + path);
+    for (const [name, value] of Object.entries(query)) if (value !== undefined) url.searchParams.set(name, value);
+    const payload = body === undefined ? '' : JSON.stringify(body);
+    const options: RequestOptions = {
+      method,
+      signal,
+      headers: {
+        'user-agent': 'joiner',
+        'content-type': method === 'PATCH' ? 'application/merge-patch+json' : 'application/json',
+        'content-length': Buffer.byteLength(payload),
+      },
+    };
+    await this.config.applyToHTTPSOptions(options);
+    if (!this.config.getCurrentCluster()?.proxyUrl) options.agent = this.agent;
+
+    const response = await new Promise<IncomingMessage>((resolve, reject) => {
+      this.transport
+        .request(url, options, resolve)
+        .on('error', (error) => reject(new Error(`cannot reach Kubernetes at ${this.server}: ${messageOf(error)}`)))
+        .end(payload);
+    });
+    const status = response.statusCode ?? 0;
+    if (status >= 300) throw new KubeError(status, refusalIn(await text(response)));
+    return response;
+  }
+
+  close(): void {
+    this.agent.destroy();
+  }
+
+  private async waitForBudget(): Promise<void> {
+    const { qps, burst = 1 } = this.options;
+    if (!qps) return;
+    this.budgetRefilledAtMs = Math.max(this.budgetRefilledAtMs, Date.now()) + 1000 / qps;
+    const waitMs = this.budgetRefilledAtMs - Date.now() - (burst * 1000) / qps;
+    if (waitMs > 0) await sleep(waitMs);
+  }
+}
+
+function loadKubeConfig({ kubeconfig, context }: ConnectionOptions): KubeConfig {
+  const { KUBECONFIG, KUBERNETES_SERVICE_HOST } = process.env;
+  // Left to itself, the library would fall back to localhost:8080.
+  if (!kubeconfig && !KUBECONFIG && !KUBERNETES_SERVICE_HOST && !existsSync(join(homedir(), '.kube', 'config'))) {
+    throw new Error('no cluster is configured: set KUBECONFIG or pass --kubeconfig');
+  }
+  const config = new KubeConfig();
+  try {
+    if (kubeconfig) config.loadFromFile(kubeconfig);
+    else config.loadFromDefault();
+  } catch (error) {
+    throw new Error(`cannot read the kubeconfig: ${messageOf(error).split('\n')[0]}`, { cause: error });
+  }
+  if (context) config.setCurrentContext(context);
+  return config;
+}
+
+function refusalIn(body: string): string {
+  try {
+    return z.object({ message: z.string() }).parse(JSON.parse(body)).message;
+  } catch {
+    return body.trim();
+  }
+}

@@ -1,0 +1,49 @@
+import type { z } from 'zod';
+import * as kubernetes from '../../core/api/kubernetes.js';
+import type { KubeObject } from '../../core/api/metadata.js';
+import { nodeClaimSchema } from '../../core/api/nodeclaim.js';
+import { nodeClassSchema } from '../../core/api/nodeclass.js';
+import { nodePoolSchema } from '../../core/api/nodepool.js';
+import { podSchema } from '../../core/api/pod.js';
+
+/** Where a kind of object lives in the API, and how to read it. */
+export interface Kind<T extends KubeObject = KubeObject> {
+  apiVersion: string;
+  kind: string;
+  plural: string;
+  schema: z.ZodType<T>;
+}
+
+export function defineKind<T extends KubeObject>(
+  apiVersion: string,
+  kind: string,
+  plural: string,
+  schema: z.ZodType<T>,
+): Kind<T> {
+  return { apiVersion, kind, plural, schema };
+}
+
+const STORAGE = 'storage.k8s.io/v1';
+const bare = kubernetes.bareObjectSchema;
+
+export const KINDS = {
+  nodePool: defineKind('karpenter.sh/v1', 'NodePool', 'nodepools', nodePoolSchema),
+  nodeClaim: defineKind('karpenter.sh/v1', 'NodeClaim', 'nodeclaims', nodeClaimSchema),
+  nodeClass: defineKind('karpenter.k8s.aws/v1', 'EC2NodeClass', 'ec2nodeclasses', nodeClassSchema),
+  crd: defineKind('apiextensions.k8s.io/v1', 'CustomResourceDefinition', 'customresourcedefinitions', bare),
+  node: defineKind('v1', 'Node', 'nodes', kubernetes.nodeSchema),
+  pod: defineKind('v1', 'Pod', 'pods', podSchema),
+  namespace: defineKind('v1', 'Namespace', 'namespaces', bare),
+  event: defineKind('v1', 'Event', 'events', bare),
+  service: defineKind('v1', 'Service', 'services', kubernetes.serviceSchema),
+  configMap: defineKind('v1', 'ConfigMap', 'configmaps', kubernetes.configMapSchema),
+  secret: defineKind('v1', 'Secret', 'secrets', kubernetes.configMapSchema),
+  lease: defineKind('coordination.k8s.io/v1', 'Lease', 'leases', kubernetes.leaseSchema),
+  daemonSet: defineKind('apps/v1', 'DaemonSet', 'daemonsets', kubernetes.daemonSetSchema),
+  pdb: defineKind('policy/v1', 'PodDisruptionBudget', 'poddisruptionbudgets', kubernetes.podDisruptionBudgetSchema),
+  pvc: defineKind('v1', 'PersistentVolumeClaim', 'persistentvolumeclaims', kubernetes.persistentVolumeClaimSchema),
+  pv: defineKind('v1', 'PersistentVolume', 'persistentvolumes', kubernetes.persistentVolumeSchema),
+  storageClass: defineKind(STORAGE, 'StorageClass', 'storageclasses', kubernetes.storageClassSchema),
+  csiNode: defineKind(STORAGE, 'CSINode', 'csinodes', kubernetes.csiNodeSchema),
+  volumeAttachment: defineKind(STORAGE, 'VolumeAttachment', 'volumeattachments', kubernetes.volumeAttachmentSchema),
+};
