@@ -1,7 +1,8 @@
 // Compiles the source into dist/ and bundles the workflows. Types are checked by `npm run typecheck`.
 import { transformFile } from '@swc/core';
+import { bundleWorkflowCode, DefaultLogger } from '@temporalio/worker';
 import { chmod, mkdir, readdir, rm, writeFile } from 'node:fs/promises';
-import { dirname, join } from 'node:path';
+import { dirname, join, resolve } from 'node:path';
 
 const ROOMS = ['core', 'workflows', 'activities', 'worker', 'cli', 'infra/sandbox'];
 
@@ -17,7 +18,14 @@ async function compile(source) {
 process.chdir(join(import.meta.dirname, '../..'));
 await rm('dist', { recursive: true, force: true });
 for (const room of ROOMS) {
-  const files = await readdir(room, { recursive: true }).catch(() => []);
+  const files = await readdir(room, { recursive: true });
   await Promise.all(files.filter((file) => file.endsWith('.ts')).map((file) => compile(join(room, file))));
 }
 await chmod('dist/cli/main.js', 0o755);
+
+const { code } = await bundleWorkflowCode({
+  workflowsPath: resolve('dist/workflows/index.js'),
+  payloadConverterPath: resolve('dist/workflows/payload-converter.js'),
+  logger: new DefaultLogger('ERROR'),
+});
+await writeFile('dist/workflows.bundle.js', code);

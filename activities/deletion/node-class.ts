@@ -1,0 +1,59 @@
+import type { ObjectRef } from '../../core/api/metadata.js';
+import { FINALIZERS } from '../../core/api/names.js';
+import type { EC2NodeClass } from '../../core/api/nodeclass.js';
+import { messageOf } from '../../core/errors.js';
+import { done, type Step } from '../../core/step.js';
+import { holdOn } from '../../core/termination/cascade.js';
+import { forceCommand, progressOf } from '../../core/termination/progress.js';
+import { someOf } from '../../core/wording.js';
+import { KINDS } from '../kube/kinds.js';
+import type { Services } from '../services.js';
+import { endMembers, openCascade, waitOn } from './cascade.js';
+
+/** EC2 may go on showing an instance that has just ended, so the deadline does not cut this step off at once. */
+const CLEAN_UP_ALLOWANCE_MS = 8_000;
+
+export async function endNodeClassClaims(services: Services, ref: ObjectRef): Promise<Step> {
+  const { kube, cache, settings } = services;
+  const { parent, deadlineMs } = await openCascade(services, KINDS.nodeClass, ref, cache.crd('nodeClass'));
+  // Read afresh: a rename changes the pool and deletes the class within a moment.
+  const pools = await kube.list(KINDS.nodePool);
+  const progress = await endMembers(services, {
+    includes: (claim) => claim.spec.nodeClassRef.name === ref.name,
+    holdOn: (claim) => holdOn(claim, { nodeClass: parent, pools, onDelete: settings.onNodeclassDelete, deadlineMs }),
+    ending: { cause: 'NodeClassDeleted', detail: `EC2NodeClass ${ref.name} was deleted`, deadlineMs },
+    force: forceCommand('ec2nodeclass', ref.name),
+  });
+  return waitOn(services, KINDS.nodeClass, parent, progress);
+}
+
+/** Launch templates and the instance profile. Past the deadline, what cannot go is reported and left: it costs nothing. */
+export async function removeNodeClassResources(services: Services, ref: ObjectRef): Promise<Step> {
+  const { parent, deadlineMs } = await openCascade(services, KINDS.nodeClass, ref, services.cache.crd('nodeClass'));
+  const blocker = await removeResources(services, parent);
+  if (!blocker) return done();
+  const untilMs = deadlineMs === undefined ? undefined : deadlineMs + CLEAN_UP_ALLOWANCE_MS;
+  if (Date.now() >= (untilMs ?? Infinity)) {
+    services.events.warning(KINDS.nodeClass, parent, 'AwsResourcesLeft', `Left behind at the deadline: ${blocker}`);
+    return done();
+  }
+  const progress = progressOf(0, [blocker], deadlineMs, forceCommand('ec2nodeclass', ref.name));
+  const wait = { reason: 'WaitingOnAwsResources', remaining: 'No node remains', untilMs };
+  return waitOn(services, KINDS.nodeClass, parent, progress, wait);
+}
+
+export async function releaseNodeClass({ kube, log }: Services, ref: ObjectRef): Promise<Step> {
+  await kube.removeFinalizer(KINDS.nodeClass, await kube.read(KINDS.nodeClass, ref), FINALIZERS.nodeClass);
+  log.info({ nodeClass: ref.name }, 'released an EC2NodeClass');
+  return done();
+}
+
+async function removeResources({ cloud }: Services, nodeClass: EC2NodeClass): Promise<string | undefined> {
+  try {
+    const removal = await cloud.removeNodeClassResources(nodeClass);
+    if (removal.kind === 'removed') return undefined;
+    return `instance profile ${removal.profile} is in use by ${someOf(removal.instanceIds, 5)}`;
+  } catch (error) {
+    return `its AWS resources cannot be removed: ${messageOf(error)}`;
+  }
+}

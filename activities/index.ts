@@ -1,0 +1,46 @@
+import type { ObjectRef } from '../core/api/metadata.js';
+import type { ForceSignal, Step } from '../core/step.js';
+import { forceCascade } from './deletion/cascade.js';
+import { endNodeClassClaims, releaseNodeClass, removeNodeClassResources } from './deletion/node-class.js';
+import { endNodePoolClaims, releaseNodePool } from './deletion/node-pool.js';
+import { KINDS } from './kube/kinds.js';
+import { forceNodeClaim } from './nodeclaim/deadline.js';
+import { detachVolumes, drainNode } from './nodeclaim/drain.js';
+import { initializeNode, registerNode } from './nodeclaim/join.js';
+import { prepareLaunch, sendLaunch } from './nodeclaim/launch.js';
+import { claimStep } from './nodeclaim/open-claim.js';
+import { serve } from './nodeclaim/serve.js';
+import { releaseNodeClaim, terminateInstance } from './nodeclaim/terminate.js';
+import type { Services } from './services.js';
+import { unlessGone } from './unless-gone.js';
+
+/** The names are stored in histories: one may be added, but never changed or removed. */
+const bind = (services: Services) => {
+  const step = (act: (services: Services, ref: ObjectRef) => Promise<Step>) => (ref: ObjectRef) =>
+    unlessGone(ref, () => act(services, ref));
+  return {
+    prepareLaunch: claimStep(services, prepareLaunch),
+    sendLaunch: claimStep(services, sendLaunch),
+    registerNode: claimStep(services, registerNode),
+    initializeNode: claimStep(services, initializeNode),
+    serve: claimStep(services, serve),
+    drainNode: claimStep(services, drainNode),
+    detachVolumes: claimStep(services, detachVolumes),
+    terminateInstance: claimStep(services, terminateInstance),
+    releaseNodeClaim: claimStep(services, releaseNodeClaim),
+    forceNodeClaim: (ref: ObjectRef, signal: ForceSignal) => forceNodeClaim(services, ref, signal),
+
+    endNodePoolClaims: step(endNodePoolClaims),
+    releaseNodePool: step(releaseNodePool),
+    forceNodePool: (ref: ObjectRef, signal: ForceSignal) => forceCascade(services, KINDS.nodePool, ref, signal),
+
+    endNodeClassClaims: step(endNodeClassClaims),
+    removeNodeClassResources: step(removeNodeClassResources),
+    releaseNodeClass: step(releaseNodeClass),
+    forceNodeClass: (ref: ObjectRef, signal: ForceSignal) => forceCascade(services, KINDS.nodeClass, ref, signal),
+  };
+};
+
+export type Activities = ReturnType<typeof bind>;
+
+export const createActivities: (services: Services) => Activities = bind;

@@ -1,0 +1,148 @@
+import pLimit from 'p-limit';
+import { conditionOf, isTrue, met, pending, unmet } from '../../core/api/conditions.js';
+import { formatTimestamp } from '../../core/api/duration.js';
+import { isNodeReady, type Node } from '../../core/api/kubernetes.js';
+import { annotationOf, hasFinalizer, isDeleting, isOwnedBy, keyOf } from '../../core/api/metadata.js';
+import { ANNOTATIONS, FINALIZERS, LABELS, RECORDS, TAINTS } from '../../core/api/names.js';
+import type { Pod } from '../../core/api/pod.js';
+import { hasTaint } from '../../core/api/taint.js';
+import { messageOf } from '../../core/errors.js';
+import { done, waiting, type Step } from '../../core/step.js';
+import {
+  awaitedVolumes,
+  budgetBlocker,
+  DEADLINE_ALLOWANCE_MS,
+  planDrain,
+  type DrainPlan,
+} from '../../core/termination/drain.js';
+import { describeProgress, forceCommand, progressOf } from '../../core/termination/progress.js';
+import { budgetsOf, protectionOf } from '../../core/termination/protection.js';
+import { count, someOf } from '../../core/wording.js';
+import { hasStatus } from '../kube/connection.js';
+import { KINDS } from '../kube/kinds.js';
+import { settleDeadline } from './deadline.js';
+import type { OpenClaim } from './open-claim.js';
+import { hasInstanceEnded } from './terminate.js';
+
+/** kube-scheduler may bind a pod just after the taint, before it has seen the taint. */
+const MIN_DRAIN_MS = 5_000;
+/** Watches wake a blocked drain. The timer is for what they cannot see, such as an admission webhook. */
+const RECHECK_UP_TO_MS = 5 * 60_000;
+const CONCURRENT_EVICTIONS = 8;
+
+/** One round of the drain. Done when no pod is left to wait for, or the deadline has passed. */
+export async function drainNode(open: OpenClaim): Promise<Step> {
+  open.assertEnding();
+  await noteCause(open);
+  const found = await open.readNode();
+  const deadlineMs = await settleDeadline(open, found);
+  if (!found || isTrue(open.claim, 'Drained')) return done();
+  const node = await closeNode(open, found);
+  if (!isNodeReady(node) && (await hasInstanceEnded(open))) return done();
+
+  const nowMs = Date.now();
+  const plan = planDrain(await open.services.kube.podsOn(node.metadata.name), deadlineMs, nowMs);
+  const blockers = [...plan.blockers, ...(await carryOut(open, plan, deadlineMs))];
+  const startedAt = conditionOf(open.claim, 'Drained')?.lastTransitionTime;
+  const settledAtMs = Math.min((startedAt ? Date.parse(startedAt) : nowMs) + MIN_DRAIN_MS, deadlineMs ?? Infinity);
+  const isEmpty = plan.awaited.length === 0;
+  if ((isEmpty && nowMs >= settledAtMs) || nowMs >= (deadlineMs ?? Infinity) + DEADLINE_ALLOWANCE_MS) {
+    await open.setStatus({ Drained: met() });
+    return done();
+  }
+
+  const progress = progressOf(1, blockers, deadlineMs, forceCommand('nodeclaim', open.claim.metadata.name));
+  const reason = describeProgress(`Waiting for ${count(plan.awaited.length, 'pod')} to go`, progress);
+  await open.setStatus({ Drained: pending('Draining', reason) });
+  if (blockers.length > 0) {
+    open.warn('FailedDraining', reason);
+    open.services.events.warning(KINDS.node, node, 'FailedDraining', reason);
+  }
+  if (isEmpty) return waiting(reason, { progress, untilMs: settledAtMs });
+  return waiting(reason, { progress, untilMs: plan.untilMs, pollUpToMs: RECHECK_UP_TO_MS });
+}
+
+/** A volume that goes down with its instance takes minutes longer to attach elsewhere. */
+export async function detachVolumes(open: OpenClaim): Promise<Step> {
+  const { cache, events } = open.services;
+  const node = await open.readNode();
+  if (!node || !isTrue(open.claim, 'Drained') || isTrue(open.claim, 'InstanceTerminating')) return done();
+  const deadlineMs = await settleDeadline(open, node);
+  const { name } = node.metadata;
+  const findClaim = cache.pvcs.get.bind(cache.pvcs);
+  const volumes = awaitedVolumes(cache.volumeAttachments.lookUp(name), cache.pods.lookUp(name), findClaim, Date.now());
+  if (volumes.length === 0) {
+    await open.setStatus({ VolumesDetached: met() });
+    return done();
+  }
+  if (Date.now() >= (deadlineMs ?? Infinity) || (!isNodeReady(node) && (await hasInstanceEnded(open)))) {
+    await open.setStatus({
+      VolumesDetached: unmet('TerminationGracePeriodElapsed', `still attached: ${someOf(volumes, 5)}`),
+    });
+    return done();
+  }
+  const blockers = volumes.map((volume) => `PersistentVolume ${volume} is still attached`);
+  const progress = progressOf(1, blockers, deadlineMs, forceCommand('nodeclaim', open.claim.metadata.name));
+  const reason = describeProgress(`Waiting for ${count(volumes.length, 'volume')} to detach`, progress);
+  await open.setStatus({ VolumesDetached: pending('AwaitingVolumeDetachment', reason) });
+  events.normal(KINDS.node, node, 'AwaitingVolumeDetachment', reason);
+  return waiting(reason, { progress, untilMs: deadlineMs, pollUpToMs: RECHECK_UP_TO_MS });
+}
+
+/** A claim that Joiner did not delete has no cause yet. */
+async function noteCause(open: OpenClaim): Promise<void> {
+  const { cache } = open.services;
+  if (annotationOf(open.claim, RECORDS.terminationCause)) return;
+  const pool = cache.pools.list().find((candidate) => isOwnedBy(open.claim, candidate));
+  const [cause, detail] = isDeleting(pool)
+    ? ['NodePoolDeleted', `NodePool ${pool?.metadata.name} was deleted`]
+    : ['Deleted', isDeleting(cache.crd('nodeClaim')) ? 'the NodeClaim CRD was deleted' : 'the NodeClaim was deleted'];
+  await open.annotate({ [RECORDS.terminationCause]: cause, [RECORDS.terminationDetail]: detail });
+}
+
+/** Keeps new pods and load balancers away, and shows the Node as terminating. */
+async function closeNode({ services: { kube } }: OpenClaim, node: Node): Promise<Node> {
+  const closed = await kube.update(KINDS.node, node, ({ spec: { taints = [] } }) => ({
+    metadata: { labels: { [LABELS.excludeFromLoadBalancers]: 'karpenter' } },
+    spec: { taints: hasTaint(taints, TAINTS.disrupted) ? taints : [...taints, TAINTS.disrupted] },
+  }));
+  // Without the finalizer the Node would vanish at once, and take its pods with it.
+  if (!isDeleting(closed) && hasFinalizer(closed, FINALIZERS.termination)) await kube.delete(KINDS.node, closed);
+  return closed;
+}
+
+/** Returns what blocks each pod that could not be removed. */
+async function carryOut(open: OpenClaim, plan: DrainPlan, deadlineMs: number | undefined): Promise<string[]> {
+  const { kube, events } = open.services;
+  const limit = pLimit(CONCURRENT_EVICTIONS);
+  const deletions = plan.deletions.map(({ pod, gracePeriodSeconds }) =>
+    limit(async () => {
+      await kube.delete(KINDS.pod, pod, { gracePeriodSeconds });
+      const message = `Deleted with ${gracePeriodSeconds}s of grace, as its node must be gone by ${formatTimestamp(deadlineMs ?? 0)}`;
+      events.normal(KINDS.pod, pod, 'Disrupted', message);
+      open.warn(
+        'TerminationGracePeriodExpiring',
+        `Pods are deleted to meet the deadline ${formatTimestamp(deadlineMs ?? 0)}`,
+      );
+    }).catch((error: unknown) => `pod ${keyOf(pod)} cannot be deleted: ${messageOf(error)}`),
+  );
+  const evictions = plan.evictions.map((pod) => limit(() => evict(open, pod)));
+  return (await Promise.all([...deletions, ...evictions])).filter((blocker) => typeof blocker === 'string');
+}
+
+async function evict({ claim, services: { kube, cache, events } }: OpenClaim, pod: Pod): Promise<string | undefined> {
+  const protection = protectionOf(pod, Date.now());
+  if (protection.kind === 'invalid') {
+    const message = `${ANNOTATIONS.doNotDisrupt} is "${protection.value}", neither "true" nor a duration, and is ignored`;
+    events.warning(KINDS.pod, pod, 'InvalidDoNotDisruptAnnotation', message);
+  }
+  try {
+    await kube.evict(pod);
+    events.normal(KINDS.pod, pod, 'Evicted', `Evicted pod: ${annotationOf(claim, RECORDS.terminationCause)}`);
+    return undefined;
+  } catch (error) {
+    const covering = budgetsOf(pod, cache.pdbs.list());
+    const isBudgetRefusal = hasStatus(error, covering.length > 1 ? 500 : 429) && covering.length > 0;
+    return isBudgetRefusal ? budgetBlocker(pod, covering) : `pod ${keyOf(pod)} cannot be evicted: ${messageOf(error)}`;
+  }
+}

@@ -1,0 +1,92 @@
+import { isTrue, met, pending } from '../../core/api/conditions.js';
+import { formatDuration } from '../../core/api/duration.js';
+import type { Node } from '../../core/api/kubernetes.js';
+import { isDeleting, labelOf } from '../../core/api/metadata.js';
+import { LABELS, RECORDS, TAINTS } from '../../core/api/names.js';
+import { isWorkload } from '../../core/api/pod.js';
+import { hasTaint } from '../../core/api/taint.js';
+import { initializationOf, reachedAtMs, registration } from '../../core/lifecycle/startup.js';
+import { done, waiting, type Step } from '../../core/step.js';
+import type { Ending } from '../../core/termination/cause.js';
+import { hasStatus } from '../kube/connection.js';
+import { KINDS } from '../kube/kinds.js';
+import type { OpenClaim } from './open-claim.js';
+
+const REFUSED_RECHECK_MS = 60_000;
+const OVERDUE_RECHECK_MS = 5 * 60_000;
+
+export const NODE_DELETED = { cause: 'Deleted', detail: 'its Node was deleted' } as const;
+
+/** Waits for the instance's Node, and makes it the claim's. */
+export async function registerNode(open: OpenClaim): Promise<Step> {
+  if (open.isEnding || isTrue(open.claim, 'Registered')) return done();
+  const { kube, cache, settings } = open.services;
+  const untilMs = reachedAtMs(open.claim, 'Launched') + settings.registrationTimeout;
+  const isOverdue = Date.now() >= untilMs;
+  // A lagging cache must not cost a node that has joined its life.
+  if (isOverdue && !cache.nodeOf(open.claim)) await cache.nodes.refresh();
+  const node = await open.readNode();
+  if (!node) {
+    const detail = `no Node joined within ${formatDuration(settings.registrationTimeout)}`;
+    if (isOverdue) return open.end({ cause: 'RegistrationTimeout', detail });
+    const reason = 'the Node has not joined the cluster';
+    await open.setStatus({
+      Registered: pending('NodeNotFound', reason),
+      Initialized: initializationOf(open.claim, node),
+    });
+    return waiting(reason, { untilMs });
+  }
+
+  if (labelOf(node, LABELS.registered) !== 'true') {
+    if (!hasTaint(node.spec.taints, TAINTS.unregistered)) {
+      open.warn(
+        'UnregisteredTaintMissing',
+        `the Node lacked ${TAINTS.unregistered.key}, so pods may have come too early`,
+      );
+    }
+    try {
+      await kube.update(KINDS.node, node, (current) => registration(open.claim, current));
+    } catch (error) {
+      if (!hasStatus(error, 400, 403, 422)) throw error;
+      const reason = `Kubernetes refuses to register the Node: ${error.message}`;
+      await open.setStatus({ Registered: pending('RegistrationRefused', reason) });
+      return waitOrGiveUp(open, node, untilMs, { cause: 'RegistrationTimeout', detail: reason }, REFUSED_RECHECK_MS);
+    }
+  }
+  await open.annotate({ [RECORDS.launchInDoubt]: null });
+  await open.setStatus({ Registered: met() }, { nodeName: node.metadata.name });
+  open.logDecision('registered a Node', { node: node.metadata.name });
+  return done();
+}
+
+/** Waits until the Node can run what it was launched for. */
+export async function initializeNode(open: OpenClaim): Promise<Step> {
+  if (open.isEnding || isTrue(open.claim, 'Initialized')) return done();
+  const { kube, settings } = open.services;
+  const node = await open.readNode();
+  if (!node || isDeleting(node)) return open.end(NODE_DELETED);
+  const verdict = initializationOf(open.claim, node);
+  const isInitialized = verdict.status === 'True';
+  if (isInitialized)
+    await kube.update(KINDS.node, node, () => ({ metadata: { labels: { [LABELS.initialized]: 'true' } } }));
+  await open.setStatus({ Initialized: verdict });
+  if (isInitialized) return done();
+  const untilMs = reachedAtMs(open.claim, 'Registered') + settings.initializationTimeout;
+  return waitOrGiveUp(open, node, untilMs, { cause: 'InitializationTimeout', detail: verdict.message ?? '' });
+}
+
+/** A timeout never ends a node that runs workload pods: half working is better than gone. */
+async function waitOrGiveUp(
+  open: OpenClaim,
+  node: Node,
+  untilMs: number,
+  ending: Ending,
+  pollUpToMs?: number,
+): Promise<Step> {
+  if (Date.now() < untilMs) return waiting(ending.detail, { untilMs, pollUpToMs });
+  const pods = await open.services.kube.podsOn(node.metadata.name);
+  if (!pods.some(isWorkload)) return open.end(ending);
+  const reason = `${ending.detail}; it is overdue, but stays because it runs workload pods`;
+  open.warn(ending.cause, reason);
+  return waiting(reason, { pollUpToMs: OVERDUE_RECHECK_MS });
+}

@@ -1,0 +1,160 @@
+import { conditionOf, met, pending } from '../../core/api/conditions.js';
+import { formatDuration, formatTimestamp, parseTimestamp } from '../../core/api/duration.js';
+import { annotationOf, isDeleting } from '../../core/api/metadata.js';
+import { FINALIZERS, LABELS, RECORDS } from '../../core/api/names.js';
+import type { NodeClaim } from '../../core/api/nodeclaim.js';
+import type { FleetRequest } from '../../core/ec2/fleet-request.js';
+import type { LaunchedInstance } from '../../core/ec2/instance.js';
+import type { Refusal } from '../../core/ec2/refusal.js';
+import { messageOf } from '../../core/errors.js';
+import { launchGateOf } from '../../core/lifecycle/launch-gate.js';
+import { done, waiting, type Step } from '../../core/step.js';
+import { KINDS } from '../kube/kinds.js';
+import type { OpenClaim } from './open-claim.js';
+
+const RETRY_UP_TO_MS = 15_000;
+const SET_ASIDE_MS = 3 * 60_000;
+
+export interface PreparedLaunch {
+  attempt: number;
+  request: FleetRequest;
+  /** Its turn in EC2's request budget. */
+  notBeforeMs: number;
+}
+
+/** After `superseded`, prepare again at once; after `failed`, in a while. */
+export type LaunchOutcome = 'launched' | 'superseded' | 'failed';
+
+/** Chooses the exact CreateFleet request. Done without one when there is nothing left to launch. */
+export async function prepareLaunch(open: OpenClaim): Promise<Step<PreparedLaunch | undefined>> {
+  const { kube, cloud } = open.services;
+  open.claim = await kube.addFinalizer(KINDS.nodeClaim, open.claim, FINALIZERS.termination);
+  if (open.isEnding || open.claim.status?.providerID || (await adoptLostInstance(open))) return done();
+  const untilMs = launchDeadlineMs(open);
+  if (Date.now() >= untilMs) {
+    const last = conditionOf(open.claim, 'Launched')?.message ?? 'no reply';
+    const detail = `no instance within ${formatDuration(open.services.settings.launchTimeout)}: ${last}`;
+    return open.end({ cause: 'LaunchTimeout', detail });
+  }
+
+  const className = open.claim.spec.nodeClassRef.name;
+  const gate = launchGateOf(className, await kube.get(KINDS.nodeClass, className));
+  if (gate.kind === 'shut') {
+    const cause = gate.reason === 'NodeClassTerminating' ? 'NodeClassDeleted' : 'NodeClassNotReady';
+    return open.end({ cause, detail: gate.message });
+  }
+  const attempt = attemptOf(open.claim);
+  const prepared = gate.kind === 'open' ? await cloud.prepareLaunch(open.claim, gate.nodeClass, attempt) : gate;
+  if (prepared.kind === 'noCapacity') {
+    open.warn('InsufficientCapacityError', prepared.message);
+    return open.end({ cause: 'InsufficientCapacity', detail: prepared.message });
+  }
+  if (prepared.kind !== 'ready') {
+    await open.setStatus({ Launched: pending(prepared.reason, prepared.message) });
+    return waiting(prepared.message, { untilMs, pollUpToMs: RETRY_UP_TO_MS });
+  }
+  return done({ attempt, request: prepared.request, notBeforeMs: prepared.notBeforeMs });
+}
+
+/** Sends that request, and writes down what came of it. */
+export async function sendLaunch(open: OpenClaim, launch: PreparedLaunch): Promise<Step<LaunchOutcome>> {
+  const { cloud, cache } = open.services;
+  if (open.claim.status?.providerID) return done('launched');
+  // While an earlier send is in doubt, repeating it is the quickest way to learn what there is to terminate.
+  const wasInDoubt = inDoubtSinceMs(open.claim) !== undefined;
+  const isUnwanted = open.isEnding || isDeleting(cache.classes.get(open.claim.spec.nodeClassRef.name));
+  if (attemptOf(open.claim) !== launch.attempt || (isUnwanted && !wasInDoubt)) return done('superseded');
+  if (Date.now() < launch.notBeforeMs) {
+    return waiting("waiting for its turn in EC2's request budget", { untilMs: launch.notBeforeMs });
+  }
+
+  const sentAt = new Date().toISOString();
+  await open.annotate({
+    [RECORDS.launchAttempt]: String(launch.attempt),
+    [RECORDS.launchStartedAt]: annotationOf(open.claim, RECORDS.launchStartedAt) ?? formatTimestamp(Date.now()),
+    [RECORDS.launchInDoubt]: sentAt,
+  });
+  const reply = await cloud.sendLaunch(launch.request).catch((error: unknown) => ({
+    kind: 'unanswered' as const,
+    message: `no answer to CreateFleet: ${messageOf(error)}`,
+  }));
+  switch (reply.kind) {
+    case 'launched':
+      await recordInstance(open, reply.instance, setAside(open, reply.refusals));
+      return done('launched');
+    case 'alreadySent':
+      return done((await adoptLostInstance(open)) ? 'launched' : 'failed');
+    case 'unanswered':
+      await open.setStatus({ Launched: pending('LaunchUnanswered', reply.message) });
+      if (Date.now() >= launchDeadlineMs(open)) return done('failed');
+      return waiting(reply.message, { pollUpToMs: RETRY_UP_TO_MS });
+    case 'refused':
+      await closeAttempt(open, launch, sentAt, setAside(open, reply.refusals));
+      break;
+    case 'rejected':
+      // A rejection speaks for this call alone, not for an earlier one with the same token.
+      if (!wasInDoubt) await closeAttempt(open, launch, sentAt);
+  }
+  open.logDecision('EC2 launched nothing', { reason: reply.reason, detail: reply.message });
+  await open.setStatus({ Launched: pending(reply.reason, reply.message) });
+  return done(reply.kind === 'refused' && reply.outOfCapacity ? 'superseded' : 'failed');
+}
+
+/** When a request last went out whose outcome is not known. */
+export function inDoubtSinceMs(claim: NodeClaim): number | undefined {
+  return parseTimestamp(annotationOf(claim, RECORDS.launchInDoubt));
+}
+
+/** Looks by tag for the instance of a request whose reply was lost. */
+export async function adoptLostInstance(open: OpenClaim): Promise<boolean> {
+  if (inDoubtSinceMs(open.claim) === undefined) return false;
+  const [instance] = await open.services.cloud.instancesOfClaim(open.claim.metadata.uid ?? '');
+  if (instance) await recordInstance(open, instance);
+  return instance !== undefined;
+}
+
+function attemptOf(claim: NodeClaim): number {
+  return Number(annotationOf(claim, RECORDS.launchAttempt) ?? 1);
+}
+
+/**
+ * Counted from the first request, so that neither a queue for EC2's budget nor time that Joiner spent down uses it
+ * up. A claim that cannot get as far as a request counts from when it first said so.
+ */
+function launchDeadlineMs({ claim, services }: OpenClaim): number {
+  const startedAt = annotationOf(claim, RECORDS.launchStartedAt) ?? conditionOf(claim, 'Launched')?.lastTransitionTime;
+  return (parseTimestamp(startedAt) ?? Date.now()) + services.settings.launchTimeout;
+}
+
+/** The token is spent and bought nothing, so the next request takes a new one. */
+async function closeAttempt(open: OpenClaim, { attempt }: PreparedLaunch, sentAt: string, more = {}): Promise<void> {
+  const annotations = { ...more, [RECORDS.launchAttempt]: String(attempt + 1), [RECORDS.launchInDoubt]: null };
+  open.claim = await open.services.kube.update(KINDS.nodeClaim, open.claim, (current) =>
+    // Another run may have sent it again since.
+    annotationOf(current, RECORDS.launchInDoubt) === sentAt ? { metadata: { annotations } } : undefined,
+  );
+}
+
+/** Returns the annotation through which the other replicas learn of them. */
+function setAside({ services }: OpenClaim, refusals: Refusal[]): Record<string, string> {
+  if (refusals.length === 0) return {};
+  const untilMs = Date.now() + SET_ASIDE_MS;
+  services.cloud.setAside(refusals, untilMs);
+  return { [RECORDS.refusedOfferings]: JSON.stringify({ untilMs, refusals }) };
+}
+
+async function recordInstance(open: OpenClaim, instance: LaunchedInstance, more = {}): Promise<void> {
+  const { kube, cloud, cache } = open.services;
+  const className = open.claim.spec.nodeClassRef.name;
+  const facts = await cloud.claimFacts(open.claim, cache.classes.get(className), instance);
+  open.claim = await kube.update(KINDS.nodeClaim, open.claim, ({ metadata }) => ({
+    metadata: {
+      labels: { ...facts.labels, ...metadata.labels, [LABELS.nodeClass]: className },
+      annotations: { ...facts.annotations, ...more },
+    },
+  }));
+  // The provider ID goes last: once it is there, nothing above is done again.
+  await open.setStatus({ Launched: met() }, facts.status);
+  const { id, instanceType, capacityType, zone } = instance;
+  open.logDecision('launched an instance', { instanceId: id, instanceType, capacityType, zone });
+}

@@ -1,0 +1,73 @@
+import { isTrue, met, pending } from '../../core/api/conditions.js';
+import { formatTimestamp } from '../../core/api/duration.js';
+import { isDeleting } from '../../core/api/metadata.js';
+import { FINALIZERS } from '../../core/api/names.js';
+import { instanceIdOf } from '../../core/ec2/provider-id.js';
+import { messageOf } from '../../core/errors.js';
+import { reachedAtMs } from '../../core/lifecycle/startup.js';
+import { done, waiting, type Step } from '../../core/step.js';
+import { KINDS } from '../kube/kinds.js';
+import { adoptLostInstance, inDoubtSinceMs } from './launch.js';
+import type { OpenClaim } from './open-claim.js';
+
+const ASK_EC2_UP_TO_MS = 10_000;
+
+/** Done only when every launch request is accounted for, and its instance has ended. */
+export async function terminateInstance(open: OpenClaim): Promise<Step> {
+  open.assertEnding();
+  try {
+    if (!open.claim.status?.providerID && !(await adoptLostInstance(open))) {
+      const sentAtMs = inDoubtSinceMs(open.claim);
+      return sentAtMs === undefined ? done() : await outwaitReadLag(open, sentAtMs);
+    }
+    const instanceId = instanceIdOf(open.claim.status?.providerID);
+    const state = instanceId ? await open.services.cloud.terminateInstance(instanceId) : 'terminated';
+    if (state === 'shutting-down') {
+      await open.setStatus({ InstanceTerminating: met() });
+      return waiting(`${instanceId} is shutting down`, { pollUpToMs: ASK_EC2_UP_TO_MS });
+    }
+    const step = state === 'terminated' ? done() : await outwaitReadLag(open, reachedAtMs(open.claim, 'Launched'));
+    if (step.kind === 'done') open.terminatedAtMs = Date.now();
+    return step;
+  } catch (error) {
+    const reason = `Cannot terminate the instance: ${messageOf(error)}`;
+    await open.setStatus({ InstanceTerminating: pending('TerminationFailed', reason) });
+    open.warn('TerminationFailed', reason);
+    return waiting(reason, { pollUpToMs: ASK_EC2_UP_TO_MS });
+  }
+}
+
+/** Lets the Node go, and then the claim. */
+export async function releaseNodeClaim(open: OpenClaim): Promise<Step> {
+  open.assertEnding();
+  const { kube, events } = open.services;
+  const node = await open.readNode();
+  if (node) {
+    if (!isDeleting(node)) await kube.delete(KINDS.node, node);
+    await kube.removeFinalizer(KINDS.node, node, FINALIZERS.termination);
+  }
+  await kube.removeFinalizer(KINDS.nodeClaim, open.claim, FINALIZERS.termination);
+  events.normal(KINDS.nodeClaim, open.claim, 'Finalized', `Finalized ${FINALIZERS.termination}`);
+  open.logDecision('released a NodeClaim', { node: node?.metadata.name, providerID: open.claim.status?.providerID });
+  return done();
+}
+
+/** False also when EC2 cannot be asked, or may merely not show the instance yet. */
+export async function hasInstanceEnded({ claim, services: { cloud, settings } }: OpenClaim): Promise<boolean> {
+  const instanceId = instanceIdOf(claim.status?.providerID);
+  if (!instanceId) return false;
+  return cloud.describeInstance(instanceId).then(
+    (instance) =>
+      instance ? instance.state === 'terminated' : Date.now() >= reachedAtMs(claim, 'Launched') + settings.ec2ReadLag,
+    () => false,
+  );
+}
+
+/** EC2's reads lag its writes. Believing "not found" too early would leave an instance billing with no owner. */
+async function outwaitReadLag(open: OpenClaim, launchedAtMs: number): Promise<Step> {
+  const untilMs = launchedAtMs + open.services.settings.ec2ReadLag;
+  if (Date.now() >= untilMs || isTrue(open.claim, 'InstanceTerminating')) return done();
+  const reason = `EC2 does not show the instance, which it may yet do until ${formatTimestamp(untilMs)}`;
+  await open.setStatus({ InstanceTerminating: pending('AwaitingInstance', reason) });
+  return waiting(reason, { untilMs, pollUpToMs: ASK_EC2_UP_TO_MS });
+}

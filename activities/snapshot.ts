@@ -1,0 +1,66 @@
+import { isDeleting } from '../core/api/metadata.js';
+import { amountOf, type Resources } from '../core/api/quantity.js';
+import { messageOf } from '../core/errors.js';
+import { poolClosure } from '../core/lifecycle/pool-closure.js';
+import type { PlanOptions } from '../core/scheduling/plan.js';
+import type { Snapshot } from '../core/scheduling/snapshot.js';
+import type { Settings } from '../core/settings/parse.js';
+import type { ClusterCache } from './kube/cache.js';
+import type { Services } from './services.js';
+
+export async function takeSnapshot({ cache, cloud }: Pick<Services, 'cache' | 'cloud'>): Promise<Snapshot> {
+  const instanceTypes: Snapshot['instanceTypes'] = {};
+  const unpriced = new Map<string, string>();
+  for (const nodeClass of cache.classes.list()) {
+    const { name } = nodeClass.metadata;
+    instanceTypes[name] = await cloud.instanceTypes(nodeClass).catch((error: unknown) => {
+      unpriced.set(name, `the instance types of EC2NodeClass ${name} are not known: ${messageOf(error)}`);
+      return [];
+    });
+  }
+  // No await from here on, so that all the lists are of one moment.
+  const pools = cache.pools.list();
+  const closures = pools.flatMap((pool): [string, string][] => {
+    const className = pool.spec.template.spec.nodeClassRef.name;
+    const reason = clusterClosure(cache) ?? poolClosure(pool, cache.classes.get(className)) ?? unpriced.get(className);
+    return reason === undefined ? [] : [[pool.metadata.name, reason]];
+  });
+  return {
+    nowMs: Date.now(),
+    pools,
+    closedPools: Object.fromEntries(closures),
+    instanceTypes,
+    claims: cache.claims.list(),
+    nodes: cache.nodes.list(),
+    pods: cache.pods.list(),
+    daemonSets: cache.daemonSets.list(),
+    namespaces: cache.namespaces.list(),
+    podDisruptionBudgets: cache.pdbs.list(),
+    persistentVolumeClaims: cache.pvcs.list(),
+    persistentVolumes: cache.pvs.list(),
+    storageClasses: cache.storageClasses.list(),
+    csiNodes: cache.csiNodes.list(),
+  };
+}
+
+/** Why no pool at all may launch, if so. */
+export function clusterClosure(cache: ClusterCache): string | undefined {
+  if (cache.configMap('uninstall')) return 'Joiner is being uninstalled';
+  const crd = cache.crd('nodeClaim');
+  return !crd || isDeleting(crd) ? 'the NodeClaim CRD is deleted' : undefined;
+}
+
+export function planOptionsOf(settings: Settings): PlanOptions {
+  const limits = {
+    cpu: settings.clusterCpuLimit,
+    memory: settings.clusterMemoryLimit,
+    nodes: settings.clusterNodeLimit,
+  };
+  const resources: Resources = {};
+  for (const [name, limit] of Object.entries(limits)) if (limit !== undefined) resources[name] = amountOf(name, limit);
+  return {
+    preferencePolicy: settings.preferencePolicy,
+    minValuesPolicy: settings.minValuesPolicy,
+    clusterLimits: { resources, hourlyCost: settings.clusterHourlyCostLimit },
+  };
+}

@@ -1,0 +1,54 @@
+import { conditionOf, met, pending, type Verdict } from '../api/conditions.js';
+import { isNodeReady, type Node } from '../api/kubernetes.js';
+import { createdAtMs, isOwnedBy, labelOf, type ObjectMeta } from '../api/metadata.js';
+import { ANNOTATIONS, FINALIZERS, LABELS, RECORDS, TAINTS } from '../api/names.js';
+import type { NodeClaim } from '../api/nodeclaim.js';
+import { parseResources } from '../api/quantity.js';
+import { formatTaint, hasTaint, isEphemeralTaint, isSameTaint, type Taint } from '../api/taint.js';
+
+export const CLAIM_READY_NEEDS = ['Launched', 'Registered', 'Initialized'];
+
+/** They describe the claim's own life, and would mislead on its Node. */
+const CLAIM_ONLY_ANNOTATIONS = new Set<string>([...Object.values(RECORDS), ANNOTATIONS.terminationTimestamp]);
+
+/** When the claim reached this condition, or its creation if it has not. */
+export function reachedAtMs(claim: NodeClaim, type: string): number {
+  const condition = conditionOf(claim, type);
+  return condition?.status === 'True' ? Date.parse(condition.lastTransitionTime) : createdAtMs(claim);
+}
+
+/** The patch that makes a Node its claim's, and opens it to pods. */
+export function registration(
+  claim: NodeClaim,
+  node: Node,
+): { metadata: Partial<ObjectMeta>; spec: { taints: Taint[] } } {
+  const { name, uid = '', labels, annotations = {} } = claim.metadata;
+  const { finalizers = [], ownerReferences = [] } = node.metadata;
+  const owner = { apiVersion: claim.apiVersion, kind: claim.kind, name, uid, blockOwnerDeletion: true };
+  const taints = (node.spec.taints ?? []).filter((taint) => !isSameTaint(taint, TAINTS.unregistered));
+  // A kubelet that set the taints itself says so. Adding them again would undo an agent's removal of a startup taint.
+  const wanted = labelOf(node, LABELS.doNotSyncTaints) === 'true' ? [] : [claim.spec.taints, claim.spec.startupTaints];
+  return {
+    metadata: {
+      labels: { ...labels, [LABELS.registered]: 'true' },
+      annotations: Object.fromEntries(Object.entries(annotations).filter(([key]) => !CLAIM_ONLY_ANNOTATIONS.has(key))),
+      finalizers: node.metadata.deletionTimestamp ? finalizers : [...new Set([...finalizers, FINALIZERS.termination])],
+      ownerReferences: isOwnedBy(node, claim) ? ownerReferences : [...ownerReferences, owner],
+    },
+    spec: { taints: [...taints, ...wanted.flatMap((list) => list ?? []).filter((taint) => !hasTaint(taints, taint))] },
+  };
+}
+
+/** Whether the Node can run the pods that it was launched for. */
+export function initializationOf(claim: NodeClaim, node: Node | undefined): Verdict {
+  if (!node) return pending('NodeNotFound', 'the Node has not joined the cluster');
+  if (!isNodeReady(node)) return pending('NodeNotReady', 'the Node is not Ready');
+  const startup = node.spec.taints?.find((taint) => hasTaint(claim.spec.startupTaints, taint));
+  if (startup) return pending('StartupTaintsExist', `the Node still has the startup taint ${formatTaint(startup)}`);
+  const ephemeral = node.spec.taints?.find(isEphemeralTaint);
+  if (ephemeral) return pending('KnownEphemeralTaintsExist', `the Node still has the taint ${formatTaint(ephemeral)}`);
+  const offered = parseResources(node.status?.allocatable);
+  const requested = Object.entries(parseResources(claim.spec.resources?.requests));
+  const [missing] = requested.find(([resource, amount]) => amount > 0 && !offered[resource]) ?? [];
+  return missing ? pending('ResourceNotRegistered', `the Node does not offer ${missing} yet`) : met();
+}

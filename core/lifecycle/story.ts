@@ -1,0 +1,46 @@
+import { conditionOf } from '../api/conditions.js';
+import { formatTimestamp } from '../api/duration.js';
+import { annotationOf, labelOf } from '../api/metadata.js';
+import { LABELS, RECORDS } from '../api/names.js';
+import type { NodeClaim } from '../api/nodeclaim.js';
+import { instanceIdOf } from '../ec2/provider-id.js';
+import type { Story, StoryEvent } from '../step.js';
+import { LAUNCH_FAILURES } from '../termination/cause.js';
+
+/** Told from the claim alone, so that a run which starts in the middle still knows the beginning. */
+export function storyOf(claim: NodeClaim, terminatedAtMs?: number): Story {
+  const { providerID, nodeName, imageID } = claim.status ?? {};
+  const instanceId = providerID ? instanceIdOf(providerID) : undefined;
+  const [instanceType, capacityType, zone] = [LABELS.instanceType, LABELS.capacityType, LABELS.zone].map((key) =>
+    labelOf(claim, key),
+  );
+  const details = {
+    Launched: `${instanceId}: ${instanceType} ${capacityType} in ${zone}, from ${imageID}`,
+    Registered: `joined as ${nodeName}`,
+    Initialized: 'ready for pods',
+  };
+  const events = Object.entries(details).flatMap(([event, detail]): StoryEvent[] => {
+    const condition = conditionOf(claim, event);
+    return condition?.status === 'True' ? [{ event, time: condition.lastTransitionTime, detail }] : [];
+  });
+
+  const { deletionTimestamp } = claim.metadata;
+  const cause = deletionTimestamp && annotationOf(claim, RECORDS.terminationCause);
+  if (cause) {
+    const event = LAUNCH_FAILURES.some((failure) => failure === cause) ? 'LaunchFailed' : 'Draining';
+    events.push({ event, time: deletionTimestamp, detail: annotationOf(claim, RECORDS.terminationDetail) ?? '' });
+  }
+  if (instanceId && terminatedAtMs !== undefined) {
+    events.push({ event: 'Terminated', time: formatTimestamp(terminatedAtMs), detail: `${instanceId} is terminated` });
+  }
+  return {
+    nodeClaim: claim.metadata.name,
+    nodePool: labelOf(claim, LABELS.nodePool),
+    nodeClass: claim.spec.nodeClassRef.name,
+    node: nodeName,
+    instanceId,
+    instanceType: instanceType ?? annotationOf(claim, RECORDS.plannedOffering)?.split('/')[0],
+    cause,
+    events,
+  };
+}

@@ -1,0 +1,81 @@
+// What activities tell workflows. These shapes are stored in histories, so a field may be added but never changed.
+
+/** The answer to "do what can be done of this step now". */
+export type Step<Result = undefined> = (Done<Result> | Waiting | Gone) & { story?: Story };
+
+export interface Done<Result> {
+  kind: 'done';
+  result: Result;
+}
+
+/** The workflow asks again when it is woken, and also as the fields below say. */
+export interface Waiting {
+  kind: 'waiting';
+  reason: string;
+  /** When time alone will change the answer. */
+  untilMs?: number;
+  /** For what no watch reports: ask again at intervals that grow to this. */
+  pollUpToMs?: number;
+  progress?: Progress;
+}
+
+/** The object is no more, which ends its workflow. */
+export interface Gone {
+  kind: 'gone';
+}
+
+/** How far a deletion has got. */
+export interface Progress {
+  remainingNodes: number;
+  blockers: string[];
+  deadline?: string;
+  /** The command that would end the wait. */
+  force: string;
+}
+
+/** The answer to the `status` query. */
+export interface ProcessStatus extends Partial<Progress> {
+  phase: string;
+  reason?: string;
+  story?: Story;
+}
+
+/** A node's life in brief. Its workflow keeps this in the memo, where it outlasts the node. */
+export interface Story {
+  nodeClaim: string;
+  nodePool?: string;
+  nodeClass: string;
+  node?: string;
+  instanceId?: string;
+  instanceType?: string;
+  cause?: string;
+  events: StoryEvent[];
+}
+
+export interface StoryEvent {
+  event: string;
+  time: string;
+  detail: string;
+}
+
+/** A `forceTerminate` signal as it arrived, not yet checked. */
+export interface ForceSignal {
+  payloads: unknown[];
+  atMs: number;
+}
+
+export function done(): Done<undefined>;
+export function done<Result>(result: Result): Done<Result>;
+export function done(result?: unknown): Done<unknown> {
+  return { kind: 'done', result };
+}
+
+export function waiting(reason: string, wake: Omit<Waiting, 'kind' | 'reason'> = {}): Waiting {
+  return { kind: 'waiting', reason, ...wake };
+}
+
+/** The earliest of the times that are set. */
+export function earliest(...timesMs: (number | undefined)[]): number | undefined {
+  const set = timesMs.filter((timeMs) => timeMs !== undefined);
+  return set.length > 0 ? Math.min(...set) : undefined;
+}

@@ -1,0 +1,53 @@
+import { conditionOf } from '../api/conditions.js';
+import { annotationOf, isDeleting, isOwnedBy } from '../api/metadata.js';
+import { EXTENSIONS } from '../api/names.js';
+import type { NodeClaim } from '../api/nodeclaim.js';
+import type { EC2NodeClass } from '../api/nodeclass.js';
+import type { NodePool } from '../api/nodepool.js';
+import { withoutAdvice } from './progress.js';
+
+/** Why a deleted class leaves one of its claims alone, and the command that overrides that, if not a deadline. */
+export interface Hold {
+  reason: string;
+  override?: string;
+}
+
+export interface ClassDeletion {
+  nodeClass: EC2NodeClass;
+  pools: readonly NodePool[];
+  /** The cluster-wide default for `joiner.sh/on-delete`. */
+  onDelete: 'Delete' | 'Wait';
+  deadlineMs?: number;
+}
+
+/** The guards against a class that a GitOps prune removed by accident. */
+export function holdOn(claim: NodeClaim, { nodeClass, pools, onDelete, deadlineMs }: ClassDeletion): Hold | undefined {
+  if (isDeleting(claim)) return undefined;
+  const annotated = annotationOf(nodeClass, EXTENSIONS.onDelete);
+  // Anything but Delete holds, so that a misspelt guard still guards.
+  if ((annotated ?? onDelete) !== 'Delete') {
+    const source = annotated === undefined ? 'ON_NODECLASS_DELETE' : EXTENSIONS.onDelete;
+    return {
+      reason: `stays until someone removes it, as ${source} is "${annotated ?? onDelete}"`,
+      override: `kubectl annotate --overwrite ec2nodeclass/${nodeClass.metadata.name} ${EXTENSIONS.onDelete}=Delete`,
+    };
+  }
+  const pool = pools.find((candidate) => isOwnedBy(claim, candidate) && !isDeleting(candidate));
+  const successor = pool?.spec.template.spec.nodeClassRef.name;
+  if (!pool || successor === nodeClass.metadata.name || deadlineMs !== undefined) return undefined;
+  return {
+    reason: `waits to be replaced through drift, as NodePool ${pool.metadata.name} now uses EC2NodeClass ${successor}`,
+  };
+}
+
+/** What a terminating claim waits for, if it has said so. */
+export function terminationBlocker(claim: NodeClaim): string | undefined {
+  const open = ['Drained', 'VolumesDetached', 'InstanceTerminating']
+    .map((type) => conditionOf(claim, type))
+    .find((condition) => condition?.status === 'Unknown');
+  return open?.message ? withoutAdvice(open.message) : undefined;
+}
+
+export function nodeNameOf(claim: NodeClaim): string {
+  return claim.status?.nodeName ? `node ${claim.status.nodeName}` : `nodeclaim ${claim.metadata.name}`;
+}

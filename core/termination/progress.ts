@@ -1,0 +1,36 @@
+import { formatTimestamp } from '../api/duration.js';
+import type { Progress } from '../step.js';
+import { someOf } from '../wording.js';
+
+const MOST_BLOCKERS_KEPT = 20;
+const MOST_BLOCKERS_SAID = 5;
+
+export function forceCommand(kind: 'nodeclaim' | 'nodepool' | 'ec2nodeclass', name: string): string {
+  return `joiner delete ${kind}/${name} --grace-period 0`;
+}
+
+export function progressOf(
+  remainingNodes: number,
+  blockers: string[],
+  deadlineMs: number | undefined,
+  force: string,
+): Progress {
+  const deadline = deadlineMs === undefined ? undefined : formatTimestamp(deadlineMs);
+  return { remainingNodes, blockers: blockers.slice(0, MOST_BLOCKERS_KEPT), deadline, force };
+}
+
+const SEPARATOR = '. ';
+
+/** For a condition or an event: what remains, what blocks it, until when, and how to end the wait. */
+export function describeProgress(remaining: string, { blockers, deadline, force }: Progress): string {
+  return [
+    blockers.length > 0 ? `${remaining}: ${someOf(blockers, MOST_BLOCKERS_SAID, '; ')}` : remaining,
+    deadline ? `Deadline ${deadline}` : 'No deadline',
+    `To force it: ${force}`,
+  ].join(SEPARATOR);
+}
+
+/** A message of `describeProgress` without its deadline and command, for a cascade that states its own. */
+export function withoutAdvice(message: string): string {
+  return message.replace(/\. (Deadline \S+|No deadline)\. To force it: .*$/, '');
+}

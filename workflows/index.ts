@@ -1,0 +1,3 @@
+export { nodeClaim } from './node-claim.js';
+export { nodeClassDeletion } from './node-class-deletion.js';
+export { nodePoolDeletion } from './node-pool-deletion.js';

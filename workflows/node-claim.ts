@@ -1,0 +1,37 @@
+import type { ObjectRef } from '../core/api/metadata.js';
+import { activities } from './activities.js';
+import { runProcess, type Process } from './process.js';
+
+const { prepareLaunch, sendLaunch, registerNode, initializeNode, serve } = activities;
+const { drainNode, detachVolumes, terminateInstance, releaseNodeClaim, forceNodeClaim } = activities;
+
+const MAX_RELAUNCH_PAUSE_MS = 30_000;
+
+/** One NodeClaim's life. Once the claim is deleted, by anyone and for any cause, the steps up to Serving are done. */
+export async function nodeClaim(claim: ObjectRef): Promise<void> {
+  await runProcess(
+    claim,
+    (signal) => forceNodeClaim(claim, signal),
+    async (process) => {
+      await launch(process, claim);
+      await process.step('Registering', () => registerNode(claim));
+      await process.step('Initializing', () => initializeNode(claim));
+      await process.step('Serving', () => serve(claim));
+      await process.step('Draining', () => drainNode(claim));
+      await process.step('DetachingVolumes', () => detachVolumes(claim));
+      await process.step('Terminating', () => terminateInstance(claim));
+      await process.step('Releasing', () => releaseNodeClaim(claim));
+    },
+  );
+}
+
+/** The request enters the history before it is sent, so that a retry repeats it exactly and EC2 launches once. */
+async function launch(process: Process, claim: ObjectRef): Promise<void> {
+  for (let pauseMs = 1_000; ; pauseMs = Math.min(2 * pauseMs, MAX_RELAUNCH_PAUSE_MS)) {
+    const prepared = await process.step('Launching', () => prepareLaunch(claim));
+    if (!prepared) return;
+    const outcome = await process.step('Launching', () => sendLaunch(claim, prepared));
+    if (outcome === 'launched') return;
+    if (outcome === 'failed') await process.pause(pauseMs, 'before the next launch request');
+  }
+}

@@ -1,0 +1,104 @@
+import {
+  allHandlersFinished,
+  condition,
+  continueAsNew,
+  setCurrentDetails,
+  setHandler,
+  upsertMemo,
+  workflowInfo,
+} from '@temporalio/workflow';
+import type { ForceSignal, ProcessStatus, Step, Story, Waiting } from '../core/step.js';
+import { forceTerminateSignal, statusQuery, wakeSignal } from './messages.js';
+
+const FIRST_POLL_MS = 1_000;
+const MAX_HISTORY_EVENTS = 500;
+
+class ObjectGone extends Error {}
+
+/**
+ * Runs a workflow that is a row of steps on one object. Each step reads the object afresh and is done at once if it
+ * was done before, so a run can begin at any point of the object's life: after continue-as-new, or after any mishap.
+ * The run ends early, and normally, when its object is gone.
+ */
+export async function runProcess(
+  input: unknown,
+  force: (signal: ForceSignal) => Promise<void>,
+  steps: (process: Process) => Promise<void>,
+): Promise<void> {
+  const process = new Process(input);
+  setHandler(forceTerminateSignal, async (...payloads) => {
+    await force({ payloads: payloads.filter((payload) => payload !== undefined), atMs: Date.now() });
+    process.wake();
+  });
+  try {
+    await steps(process);
+  } catch (error) {
+    if (!(error instanceof ObjectGone)) throw error;
+  }
+  process.report({ phase: 'Finished' });
+  await condition(allHandlersFinished);
+}
+
+export class Process {
+  private status: ProcessStatus = { phase: 'Starting' };
+  private story: Story | undefined;
+  private isWoken = false;
+
+  constructor(private readonly input: unknown) {
+    setHandler(wakeSignal, () => this.wake());
+    setHandler(statusQuery, () => ({ ...this.status, story: this.story }));
+  }
+
+  wake(): void {
+    this.isWoken = true;
+  }
+
+  /** Repeats the activity until it is done. Between tries it holds no activity, only a timer if it needs one. */
+  async step<Result>(phase: string, activity: () => Promise<Step<Result>>): Promise<Result> {
+    if (phase !== this.status.phase) this.report({ phase });
+    for (let pollMs = FIRST_POLL_MS; ; pollMs *= 2) {
+      await this.boundHistory();
+      this.isWoken = false;
+      const answer = await activity();
+      if (answer.story) this.remember(answer.story);
+      if (answer.kind === 'done') return answer.result;
+      if (answer.kind === 'gone') throw new ObjectGone();
+      if (answer.reason !== this.status.reason) pollMs = FIRST_POLL_MS;
+      this.report({ phase, reason: answer.reason, ...answer.progress });
+      await this.wait(answer, pollMs);
+    }
+  }
+
+  /** Waits for that long, or until woken. */
+  async pause(durationMs: number, summary: string): Promise<void> {
+    await condition(() => this.isWoken, Math.max(1, Math.ceil(durationMs)), { summary: summary.slice(0, 150) });
+  }
+
+  report(status: ProcessStatus): void {
+    this.status = status;
+    setCurrentDetails(status.reason ? `**${status.phase}**: ${status.reason}` : `**${status.phase}**`);
+  }
+
+  private async wait({ reason, untilMs, pollUpToMs }: Waiting, pollMs: number): Promise<void> {
+    if (this.isWoken) return;
+    const timerMs = Math.min(
+      untilMs === undefined ? Infinity : untilMs - Date.now(),
+      pollUpToMs === undefined ? Infinity : Math.min(pollMs, pollUpToMs),
+    );
+    await (timerMs === Infinity ? condition(() => this.isWoken) : this.pause(timerMs, reason));
+  }
+
+  private remember(story: Story): void {
+    const isNews = JSON.stringify(story) !== JSON.stringify(this.story);
+    // A repeated last step tells less than the one before it.
+    if (!isNews || story.events.length < (this.story?.events.length ?? 0)) return;
+    this.story = story;
+    upsertMemo({ story });
+  }
+
+  private async boundHistory(): Promise<void> {
+    if (workflowInfo().historyLength < MAX_HISTORY_EVENTS) return;
+    await condition(allHandlersFinished);
+    await continueAsNew(this.input);
+  }
+}
