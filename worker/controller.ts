@@ -1,0 +1,71 @@
+import { once, setMaxListeners } from 'node:events';
+import type { ConnectionOptions } from '../activities/kube/connection.js';
+import type { Services } from '../activities/services.js';
+import { CRD_NAMES } from '../core/api/names.js';
+import type { Settings } from '../core/settings/parse.js';
+import { loadDuties, type Duty, type DutyContext } from './duty.js';
+import { Leadership } from './leadership.js';
+import { listen } from './listen.js';
+import { healthServer, metricsServer } from './probes.js';
+import { connectKube, connectServices, createLogger } from './services.js';
+import { createWorker } from './temporal-worker.js';
+import { Temporal } from './temporal.js';
+
+/** The whole controller. Returns after `stop`, and throws if it cannot start. */
+export async function runController(settings: Settings, access: ConnectionOptions, stop: AbortSignal): Promise<void> {
+  const log = createLogger(settings);
+  let whyNotReady = (): string | undefined => 'starting';
+  const healthProbePort = await listen(
+    healthServer(() => whyNotReady()),
+    settings,
+    'healthProbePort',
+  );
+  const metricsPort = await listen(metricsServer(), settings, 'metricsPort');
+
+  const kube = connectKube(settings, access);
+  const [services, temporal, duties] = await Promise.all([
+    connectServices(settings, kube, log),
+    Temporal.connect(settings),
+    loadDuties(),
+  ]);
+  const namespace = settings.leaderElectionNamespace ?? settings.joinerNamespace;
+  const leadership = new Leadership(kube, { name: settings.leaderElectionName, namespace }, log);
+
+  const startDuties = async (runsOn: Duty['runsOn'], signal: AbortSignal): Promise<void> => {
+    setMaxListeners(0, signal);
+    const leads = (): boolean => !signal.aborted && (settings.disableLeaderElection || leadership.isHeld);
+    const mayDecide = (): boolean => leads() && services.cache.isCurrent && temporal.isReachable;
+    const context: DutyContext = { ...services, temporal, signal, mayDecide };
+    for (const duty of duties) if (duty.runsOn === runsOn && !signal.aborted) await duty.start(context);
+  };
+  await startDuties('everyReplica', stop);
+  const worker = await createWorker(services, temporal.taskQueue);
+
+  let fail: (error: unknown) => void;
+  const failure = new Promise((_, reject) => (fail = reject));
+  const lead = (term: AbortSignal): void => {
+    // The last leader's final claims must be in sight before this one plans.
+    services.cache.claims
+      .refresh()
+      .then(() => startDuties('leader', term))
+      .catch(fail);
+  };
+  if (settings.disableLeaderElection) lead(stop);
+  const leading = settings.disableLeaderElection ? undefined : leadership.contend(stop, lead);
+
+  whyNotReady = () => problemOf(services, temporal);
+  const problem = whyNotReady();
+  if (problem) log.warn(problem);
+  log.info({ clusterName: settings.clusterName, healthProbePort, metricsPort }, 'ready');
+  await Promise.race([failure, worker.runUntil(async () => stop.aborted || once(stop, 'abort'))]);
+  await leading;
+  log.info('stopped');
+}
+
+function problemOf({ cache }: Services, temporal: Temporal): string | undefined {
+  if (!temporal.isReachable) return 'Temporal cannot be reached, so nothing is launched or removed';
+  if (!cache.isCurrent) return 'Kubernetes cannot be watched';
+  const names = Object.keys(CRD_NAMES) as (keyof typeof CRD_NAMES)[];
+  const missing = names.filter((name) => !cache.crd(name)).map((name) => CRD_NAMES[name]);
+  return missing.length > 0 ? `these CRDs are not installed: ${missing.join(', ')}` : undefined;
+}

@@ -1,0 +1,88 @@
+import type { Informer } from '../../activities/kube/informer.js';
+import { hasFinalizer, isDeleting, isOwnedBy, refOf, type KubeObject } from '../../core/api/metadata.js';
+import { FINALIZERS } from '../../core/api/names.js';
+import type { NodeClaim } from '../../core/api/nodeclaim.js';
+import { terminationBlocker } from '../../core/termination/cascade.js';
+import type { Duty, DutyContext } from '../duty.js';
+import { keepWorkflows } from '../kept-workflows.js';
+import type { WorkflowType } from '../temporal.js';
+
+/** A cascade reports on all its claims at once, however many have changed. */
+const DEBOUNCE_MS = 500;
+
+/** Starts the deletion workflow of each terminating pool and class, and wakes it on news of its claims. */
+export const duty: Duty = {
+  runsOn: 'leader',
+  start(context) {
+    const { cache, signal } = context;
+    follow(context, {
+      type: 'nodePoolDeletion',
+      parents: cache.pools,
+      crd: cache.crds.nodePool,
+      finalizer: FINALIZERS.nodePool,
+      isMember: isOwnedBy,
+    });
+    const wakeClasses = follow(context, {
+      type: 'nodeClassDeletion',
+      parents: cache.classes,
+      crd: cache.crds.nodeClass,
+      finalizer: FINALIZERS.nodeClass,
+      isMember: (claim, { metadata }) => claim.spec.nodeClassRef.name === metadata.name,
+    });
+    // Whether a class leaves a claim to drift depends on the claim's pool.
+    cache.pools.subscribe(signal, (pool, previous) => {
+      if (pool?.metadata.generation !== previous?.metadata.generation) wakeClasses();
+    });
+  },
+};
+
+interface Cascade<T extends KubeObject> {
+  type: WorkflowType;
+  parents: Informer<T>;
+  crd: Informer<KubeObject>;
+  finalizer: string;
+  isMember: (claim: NodeClaim, parent: T) => boolean;
+}
+
+/** Returns a function that wakes all the cascades of this type. */
+function follow<T extends KubeObject>(
+  context: DutyContext,
+  { type, parents, crd, finalizer, isMember }: Cascade<T>,
+): () => void {
+  const { cache, signal } = context;
+  const isCascading = (parent: T | undefined): parent is T =>
+    !!parent && isDeleting(parent) && hasFinalizer(parent, finalizer);
+  const wakes = keepWorkflows(context, {
+    type,
+    names: () => parents.list().map(({ metadata }) => metadata.name),
+    find: (name) => {
+      const parent = parents.get(name);
+      return isCascading(parent) ? refOf(parent) : undefined;
+    },
+  });
+  const wakeThose = (concerns: (parent: T) => boolean): void => {
+    for (const parent of parents.list())
+      if (isCascading(parent) && concerns(parent)) wakes.add(parent.metadata.name, DEBOUNCE_MS);
+  };
+
+  parents.subscribe(signal, (parent, previous) => {
+    const watched = [parent, previous].find(isCascading);
+    if (watched && orders(parent) !== orders(previous)) wakes.add(watched.metadata.name);
+  });
+  crd.subscribe(signal, () => wakeThose(() => true));
+  cache.claims.subscribe(signal, (claim, previous) => {
+    if (claimNews(claim) === claimNews(previous)) return;
+    wakeThose((parent) => [claim, previous].some((member) => member && isMember(member, parent)));
+  });
+  return () => wakeThose(() => true);
+}
+
+/** All of a parent but its status, which the cascade writes itself. */
+function orders(parent: KubeObject | undefined): string {
+  const { deletionTimestamp, finalizers, annotations } = parent?.metadata ?? {};
+  return JSON.stringify([deletionTimestamp, finalizers, annotations]);
+}
+
+function claimNews(claim: NodeClaim | undefined): string | undefined {
+  return claim && JSON.stringify([isDeleting(claim), claim.metadata.ownerReferences, terminationBlocker(claim)]);
+}

@@ -1,0 +1,27 @@
+import { readdir } from 'node:fs/promises';
+import type { Services } from '../activities/services.js';
+import type { Temporal } from './temporal.js';
+
+export interface DutyContext extends Services {
+  temporal: Temporal;
+  /** Aborts when the duty must stop: at shutdown and, for the leader's, when the Lease is lost. */
+  signal: AbortSignal;
+  /**
+   * Whether this replica leads, sees the cluster as it is, and reaches Temporal. Ask before deciding, and again
+   * before acting on a decision: a process can be frozen between the two.
+   */
+  mayDecide(): boolean;
+}
+
+/** Something that the controller keeps doing. Each file in duties/ exports one, as `duty`. */
+export interface Duty {
+  runsOn: 'leader' | 'everyReplica';
+  /** Returns once it is under way. If it throws on a replica that is starting, the controller does not start. */
+  start(context: DutyContext): void | Promise<void>;
+}
+
+export async function loadDuties(): Promise<Duty[]> {
+  const folder = new URL('duties/', import.meta.url);
+  const files = (await readdir(folder)).map((file) => import(new URL(file, folder).href) as Promise<{ duty: Duty }>);
+  return (await Promise.all(files)).map(({ duty }) => duty);
+}

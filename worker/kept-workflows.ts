@@ -1,0 +1,35 @@
+import type { ObjectRef } from '../core/api/metadata.js';
+import type { DutyContext } from './duty.js';
+import type { WorkflowType } from './temporal.js';
+import { repeat, WorkQueue } from './work-queue.js';
+
+export interface KeptWorkflows {
+  type: WorkflowType;
+  /** The names of the objects that may want a workflow. */
+  names(): string[];
+  /** The object, if it wants one. */
+  find(name: string): ObjectRef | undefined;
+  /** Whether its workflow has evidently missed some news. */
+  isBehind?(name: string): boolean;
+}
+
+/**
+ * Keeps one workflow running for each object that wants one. Add a name to the queue to wake its workflow. A slow
+ * sweep starts any that is missing, and wakes any whose object has gone, whatever the reason.
+ */
+export function keepWorkflows(context: DutyContext, kept: KeptWorkflows): WorkQueue {
+  const { temporal, settings } = context;
+  const wakes = new WorkQueue(context, `wake a ${kept.type} workflow`, (name) => {
+    const ref = kept.find(name);
+    return ref ? temporal.wake(kept.type, ref) : temporal.wakeIfRunning(temporal.workflowId(kept.type, name));
+  });
+  repeat(context, `sweep the ${kept.type} workflows`, settings.sweepInterval, async () => {
+    const unclaimed = await temporal.running(kept.type);
+    for (const name of kept.names().filter((candidate) => kept.find(candidate))) {
+      const isRunning = unclaimed.delete(temporal.workflowId(kept.type, name));
+      if (!isRunning || kept.isBehind?.(name)) wakes.add(name);
+    }
+    for (const workflowId of unclaimed) await temporal.wakeIfRunning(workflowId);
+  });
+  return wakes;
+}

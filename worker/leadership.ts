@@ -1,0 +1,105 @@
+import { randomUUID } from 'node:crypto';
+import { hostname } from 'node:os';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Logger } from 'pino';
+import type { KubeClient } from '../activities/kube/client.js';
+import { hasStatus } from '../activities/kube/connection.js';
+import { KINDS } from '../activities/kube/kinds.js';
+import type { Lease } from '../core/api/kubernetes.js';
+import { messageOf } from '../core/errors.js';
+
+const LEASE_SECONDS = 15;
+const RENEW_MS = 2_000;
+/** A holder that cannot renew stands down well before another may take over. */
+const STAND_DOWN_MS = 10_000;
+
+/** In a pod the host name is the pod's, except on the host's network. */
+const HOST = process.env.POD_NAME ?? hostname();
+
+/** Contends for a Lease. Expiry is timed on this process's own clock, so clocks need not agree. */
+export class Leadership {
+  private readonly identity = `${HOST}_${process.pid}_${randomUUID().slice(0, 8)}`;
+  private renewedAtMs = -Infinity;
+  private seen: { version?: string; atMs: number } = { atMs: 0 };
+  private term: AbortController | undefined;
+
+  constructor(
+    private readonly kube: KubeClient,
+    private readonly lease: { name: string; namespace: string },
+    private readonly log: Logger,
+  ) {}
+
+  /** False at once in a process that was frozen, before any timer has run. */
+  get isHeld(): boolean {
+    return performance.now() - this.renewedAtMs < STAND_DOWN_MS;
+  }
+
+  /** Calls `lead` at the start of each term, with a signal that aborts at its end. Gives the Lease up on `stop`. */
+  async contend(stop: AbortSignal, lead: (term: AbortSignal) => void): Promise<void> {
+    while (!stop.aborted) {
+      const wasHeld = this.isHeld;
+      await this.tryToHold().catch((error: unknown) => {
+        if (!hasStatus(error, 409))
+          this.log.warn({ lease: this.lease.name, error: messageOf(error) }, 'cannot renew the Lease');
+      });
+      if (!wasHeld || !this.isHeld) this.endTerm();
+      if (this.isHeld && !this.term) {
+        this.term = new AbortController();
+        this.log.info({ lease: this.lease.name, identity: this.identity }, 'took the Lease');
+        lead(this.term.signal);
+      }
+      await sleep(RENEW_MS, undefined, { signal: stop }).catch(() => {});
+    }
+    this.endTerm();
+    // If this fails, the Lease expires by itself.
+    await this.release().catch(() => {});
+  }
+
+  private endTerm(): void {
+    if (this.term) this.log.info({ lease: this.lease.name }, 'gave up the Lease');
+    this.term?.abort();
+    this.term = undefined;
+  }
+
+  private async tryToHold(): Promise<void> {
+    const startedAtMs = performance.now();
+    const renewTime = new Date().toISOString().replace('Z', '000Z');
+    const spec = { holderIdentity: this.identity, leaseDurationSeconds: LEASE_SECONDS, renewTime };
+    const found = await this.kube.get(KINDS.lease, this.lease.name, this.lease.namespace);
+    const lease = found
+      ? await this.kube.update(KINDS.lease, found, (current) => (this.isFree(current) ? { spec } : undefined))
+      : await this.kube.create(KINDS.lease, { metadata: this.lease, spec });
+    this.renewedAtMs = lease.spec.holderIdentity === this.identity ? startedAtMs : -Infinity;
+  }
+
+  private isFree({ metadata, spec: { holderIdentity, leaseDurationSeconds = LEASE_SECONDS } }: Lease): boolean {
+    if (metadata.resourceVersion !== this.seen.version)
+      this.seen = { version: metadata.resourceVersion, atMs: performance.now() };
+    if (!holderIdentity || holderIdentity === this.identity || hasExited(holderIdentity)) return true;
+    return performance.now() - this.seen.atMs > leaseDurationSeconds * 1000;
+  }
+
+  private async release(): Promise<void> {
+    if (!this.isHeld) return;
+    this.renewedAtMs = -Infinity;
+    const lease = await this.kube.get(KINDS.lease, this.lease.name, this.lease.namespace);
+    if (!lease) return;
+    await this.kube.update(KINDS.lease, lease, ({ spec }) =>
+      spec.holderIdentity === this.identity ? { spec: { holderIdentity: null } } : undefined,
+    );
+  }
+}
+
+/** A restarted process need not wait out its predecessor's Lease. In a container it even has the same process id. */
+function hasExited(identity: string): boolean {
+  const [, host, pid] = /^(.+)_(\d+)_[0-9a-f]{8}$/.exec(identity) ?? [];
+  if (host !== HOST) return false;
+  if (Number(pid) === process.pid) return true;
+  try {
+    // Signal 0 sends nothing: it only asks whether the process exists.
+    process.kill(Number(pid), 0);
+    return false;
+  } catch (error) {
+    return (error as NodeJS.ErrnoException).code === 'ESRCH';
+  }
+}

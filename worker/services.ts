@@ -1,0 +1,69 @@
+import { pino, type Logger } from 'pino';
+import { z } from 'zod';
+import { createCloud, type Cloud } from '../activities/aws/cloud.js';
+import { ClusterCache } from '../activities/kube/cache.js';
+import { KubeClient } from '../activities/kube/client.js';
+import { hasStatus, KubeConnection, type ConnectionOptions } from '../activities/kube/connection.js';
+import { EventRecorder } from '../activities/kube/events.js';
+import { KINDS } from '../activities/kube/kinds.js';
+import type { Services } from '../activities/services.js';
+import type { Settings } from '../core/settings/parse.js';
+
+const versionSchema = z.object({ major: z.string(), minor: z.string() });
+
+export function createLogger({ logLevel }: Settings, destination = 1): Logger {
+  const formatters = { level: (level: string) => ({ level }) };
+  return pino(
+    { level: logLevel, base: null, timestamp: pino.stdTimeFunctions.isoTime, formatters },
+    pino.destination({ dest: destination, sync: true }),
+  );
+}
+
+export function connectKube(settings: Settings, access: ConnectionOptions): KubeClient {
+  return new KubeClient(
+    new KubeConnection({ ...access, qps: settings.kubeClientQps, burst: settings.kubeClientBurst }),
+  );
+}
+
+/** Returns once the caches are full. Fails, in one line, on whatever cannot be reached. */
+export async function connectServices(settings: Settings, kube: KubeClient, log: Logger): Promise<Services> {
+  const cache = new ClusterCache(kube, log, settings.joinerNamespace);
+  try {
+    await cache.start();
+  } catch (error) {
+    if (hasStatus(error, 401, 403))
+      throw new Error(`Kubernetes at ${kube.connection.server} refuses Joiner: ${error.message}`, { cause: error });
+    throw error;
+  }
+  return {
+    settings,
+    kube,
+    cache,
+    log,
+    events: new EventRecorder(kube, log),
+    cloud: await connectCloud(settings, kube, log),
+  };
+}
+
+export async function connectCloud(settings: Settings, kube: KubeClient, log: Logger): Promise<Cloud> {
+  const { major, minor } = versionSchema.parse(await kube.connection.json({ path: '/version' }));
+  const dns = await kube.get(KINDS.service, 'kube-dns', 'kube-system');
+  return createCloud(
+    {
+      ...settings,
+      clusterCaBundle: await caBundleOf(settings, kube),
+      clusterDns: dns?.spec.clusterIP,
+      // EKS reports its minor version as "34+".
+      kubernetesVersion: `${major}.${parseInt(minor)}`,
+      reservedCapacity: settings.featureGates.ReservedCapacity,
+      refreshIntervalMs: settings.awsRefreshInterval,
+      amiRefreshIntervalMs: settings.amiRefreshInterval ?? settings.awsRefreshInterval,
+      subnetRefreshIntervalMs: settings.subnetRefreshInterval ?? settings.awsRefreshInterval,
+    },
+    log,
+  );
+}
+
+export async function caBundleOf(settings: Settings, kube: KubeClient): Promise<string> {
+  return settings.clusterCaBundle ?? (await kube.connection.caBundle());
+}

@@ -1,0 +1,74 @@
+import type { Context } from '@temporalio/activity';
+import {
+  NativeConnection,
+  Runtime,
+  Worker,
+  type ActivityInterceptors,
+  type Logger as TemporalLogger,
+} from '@temporalio/worker';
+import { fileURLToPath } from 'node:url';
+import type { Logger } from 'pino';
+import { createActivities } from '../activities/index.js';
+import type { Services } from '../activities/services.js';
+import { messageOf } from '../core/errors.js';
+import { temporalConnectionOptions } from './temporal-connection.js';
+
+const HEARTBEAT_MS = 1_500;
+
+/** The worker that runs this cluster's workflows and activities. Every replica has one. */
+export async function createWorker(services: Services, taskQueue: string): Promise<Worker> {
+  const { settings, log } = services;
+  Runtime.install({
+    logger: forwardTo(log),
+    shutdownSignals: [],
+    telemetryOptions: { logging: { filter: { core: 'ERROR', other: 'ERROR' }, forward: {} } },
+  });
+  return Worker.create({
+    connection: await NativeConnection.connect(await temporalConnectionOptions(settings)),
+    namespace: settings.temporalNamespace,
+    taskQueue,
+    workflowBundle: { codePath: fileURLToPath(new URL('../workflows.bundle.js', import.meta.url)) },
+    activities: createActivities(services),
+    interceptors: { activity: [heartbeating] },
+    // A task meant for a worker that died waits this long before another may take it.
+    stickyQueueScheduleToStartTimeout: '2s',
+    maxHeartbeatThrottleInterval: HEARTBEAT_MS,
+    // A serving node's workflow sleeps, and is replayed when it wakes; keeping all of them would only cost memory.
+    maxCachedWorkflows: 300,
+    shutdownGraceTime: '2s',
+    shutdownForceTime: '5s',
+  });
+}
+
+/** Shows that the worker lives while an activity runs. A quick one ends before its first heartbeat. */
+function heartbeating(context: Context): ActivityInterceptors {
+  return {
+    inbound: {
+      async execute(input, next) {
+        const timer = setInterval(() => context.heartbeat(), HEARTBEAT_MS);
+        try {
+          return await next(input);
+        } finally {
+          clearInterval(timer);
+        }
+      },
+    },
+  };
+}
+
+/** Temporal's routine news is of no use to an operator, so only its warnings show by default. */
+function forwardTo(log: Logger): TemporalLogger {
+  const write: TemporalLogger['log'] = (level, message, meta = {}) => {
+    const { workflowId, activityType, error } = meta as Record<string, unknown>;
+    const facts = { workflowId, activityType, error: error === undefined ? undefined : messageOf(error) };
+    log[level === 'ERROR' ? 'error' : level === 'WARN' ? 'warn' : 'debug'](facts, message);
+  };
+  return {
+    log: write,
+    trace: () => {},
+    debug: () => {},
+    info: (message, meta) => write('INFO', message, meta),
+    warn: (message, meta) => write('WARN', message, meta),
+    error: (message, meta) => write('ERROR', message, meta),
+  };
+}

@@ -1,0 +1,101 @@
+import { Client, Connection, WorkflowNotFoundError } from '@temporalio/client';
+import { messageOf } from '../core/errors.js';
+import type { Settings } from '../core/settings/parse.js';
+import { temporalConnectionOptions } from './temporal-connection.js';
+
+const CALL_TIMEOUT_MS = 10_000;
+
+/** The middle part of each workflow's id. */
+const ID_PARTS = {
+  nodeClaim: 'nodeclaim',
+  nodeClassDeletion: 'nodeclass-deletion',
+  nodePoolDeletion: 'nodepool-deletion',
+  uninstall: 'uninstall',
+  budget: 'budget',
+  disruption: 'disruption',
+} as const;
+
+export type WorkflowType = keyof typeof ID_PARTS;
+
+/** One cluster's workflows in Temporal. */
+export class Temporal {
+  /** As of the last `probe`. */
+  isReachable = true;
+  readonly taskQueue: string;
+
+  private constructor(
+    readonly client: Client,
+    private readonly clusterName: string,
+  ) {
+    this.taskQueue = `joiner/${clusterName}`;
+  }
+
+  static async connect(settings: Settings): Promise<Temporal> {
+    const { temporalAddress, temporalNamespace: namespace } = settings;
+    const connection = Connection.lazy(await temporalConnectionOptions(settings));
+    const temporal = new Temporal(new Client({ connection, namespace }), settings.clusterName);
+    const problem = await temporal.probe();
+    if (problem === undefined) return temporal;
+    await connection.close();
+    throw new Error(`cannot use Temporal at ${temporalAddress}: ${problem}`);
+  }
+
+  /** Returns what is wrong, if anything. */
+  async probe(): Promise<string | undefined> {
+    const { workflowService, options } = this.client;
+    const problem = await this.withTimeout(
+      () => workflowService.describeNamespace({ namespace: options.namespace }),
+      4_000,
+    ).then(
+      () => undefined,
+      (error: unknown) =>
+        messageOf(error)
+          .replace(/\s+/g, ' ')
+          .replace(/\.? Resolution note:.*/, ''),
+    );
+    this.isReachable = problem === undefined;
+    return problem;
+  }
+
+  workflowId(type: WorkflowType, name: string): string {
+    return type === 'uninstall' ? `${this.clusterName}/uninstall` : `${this.clusterName}/${ID_PARTS[type]}/${name}`;
+  }
+
+  /** Tells an object's workflow to look again, and starts it if it is not running. */
+  async wake<Input extends { name: string }>(type: WorkflowType, input: Input): Promise<void> {
+    await this.withTimeout(() =>
+      this.client.workflow.signalWithStart(type, {
+        workflowId: this.workflowId(type, input.name),
+        taskQueue: this.taskQueue,
+        args: [input],
+        signal: 'wake',
+        // How soon another worker takes over a task from one that died.
+        workflowTaskTimeout: '5s',
+      }),
+    );
+  }
+
+  async wakeIfRunning(workflowId: string): Promise<void> {
+    await this.withTimeout(() => this.client.workflow.getHandle(workflowId).signal('wake')).catch((error: unknown) => {
+      if (!(error instanceof WorkflowNotFoundError)) throw error;
+    });
+  }
+
+  /** The ids of the running workflows of a type. The list lags a little behind the truth. */
+  running(type: WorkflowType): Promise<Set<string>> {
+    const query = `WorkflowType = '${type}' AND TaskQueue = '${this.taskQueue}' AND ExecutionStatus = 'Running'`;
+    return this.withTimeout(async () => {
+      const ids = new Set<string>();
+      for await (const { workflowId } of this.client.workflow.list({ query, pageSize: 1_000 })) ids.add(workflowId);
+      return ids;
+    });
+  }
+
+  close(): Promise<void> {
+    return this.client.connection.close();
+  }
+
+  private withTimeout<T>(call: () => Promise<T>, timeoutMs = CALL_TIMEOUT_MS): Promise<T> {
+    return this.client.withDeadline(Date.now() + timeoutMs, call);
+  }
+}
