@@ -125,7 +125,7 @@ function fill(
     if (launched === fleet.count) break;
     const { InstanceType, SubnetId, AvailabilityZone, ImageId, Priority } = pool.override;
     const echo = {
-      Lifecycle: fleet.market as Ec2.InstanceLifecycle,
+      Lifecycle: fleet.market,
       LaunchTemplateAndOverrides: {
         LaunchTemplateSpecification: { LaunchTemplateId: pool.template.id, Version: '1' },
         Overrides: { InstanceType, SubnetId, AvailabilityZone, ImageId, Priority },
