@@ -1,0 +1,58 @@
+import { formatTimestamp, parseTimestamp } from '../api/duration.js';
+import type { ConfigMap } from '../api/kubernetes.js';
+import { CONFIG_MAPS } from '../api/names.js';
+
+// The brake is a ConfigMap. Its keys are `cluster` and `nodepool.NAME`; a value is "true", "false" or an end time.
+
+const CLUSTER_KEY = 'cluster';
+const POOL_KEY_PREFIX = 'nodepool.';
+
+/** On a pool: when `joiner resume nodepool/NAME` was last run. */
+export const RESUMED_AT = 'joiner.sh/resumed-at';
+
+export interface Pause {
+  /** Absent if the whole cluster is paused. */
+  nodePool?: string;
+  /** Absent if it lasts until someone resumes. */
+  untilMs?: number;
+  /** What could not be read. Whoever wrote it meant to brake, so it counts as a pause with no end. */
+  problem?: string;
+}
+
+export function pauseKey(poolName?: string): string {
+  return poolName === undefined ? CLUSTER_KEY : `${POOL_KEY_PREFIX}${poolName}`;
+}
+
+/** Every pause that is in force. */
+export function pausesIn(configMap: ConfigMap | undefined, nowMs: number): Pause[] {
+  return Object.entries(configMap?.data ?? {}).flatMap(([key, value]): Pause[] => {
+    const nodePool = key.startsWith(POOL_KEY_PREFIX) ? key.slice(POOL_KEY_PREFIX.length) : undefined;
+    if (!nodePool && key !== CLUSTER_KEY) {
+      return [{ problem: `the key "${key}" is neither ${CLUSTER_KEY} nor ${POOL_KEY_PREFIX}NAME` }];
+    }
+    if (value === 'false') return [];
+    if (value === 'true') return [{ nodePool }];
+    const untilMs = parseTimestamp(value);
+    if (untilMs !== undefined) return nowMs < untilMs ? [{ nodePool, untilMs }] : [];
+    return [{ nodePool, problem: `"${value.slice(0, 60)}" under ${key} is not true, false or an RFC 3339 time` }];
+  });
+}
+
+/** The pause that holds a pool longest, if any does. A claim with no pool is held only by the cluster's. */
+export function pauseOf(
+  configMap: ConfigMap | undefined,
+  poolName: string | undefined,
+  nowMs: number,
+): Pause | undefined {
+  const endOf = ({ untilMs }: Pause): number => untilMs ?? Number.MAX_SAFE_INTEGER;
+  return pausesIn(configMap, nowMs)
+    .filter(({ nodePool }) => nodePool === undefined || nodePool === poolName)
+    .sort((one, other) => endOf(other) - endOf(one))[0];
+}
+
+export function describePause({ nodePool, untilMs, problem }: Pause): string {
+  const paused = `disruption is paused for ${nodePool === undefined ? 'the cluster' : `NodePool ${nodePool}`}`;
+  if (problem) return `${paused}, because ConfigMap ${CONFIG_MAPS.pause} cannot be read: ${problem}`;
+  if (untilMs !== undefined) return `${paused} until ${formatTimestamp(untilMs)}`;
+  return `${paused} until \`joiner resume${nodePool === undefined ? '' : ` nodepool/${nodePool}`}\``;
+}
