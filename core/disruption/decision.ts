@@ -1,0 +1,162 @@
+import { formatTimestamp } from '../api/duration.js';
+import type { PlannedNode, PlanOptions } from '../scheduling/plan.js';
+import type { Snapshot } from '../scheduling/snapshot.js';
+
+export type DisruptionReason = 'Empty' | 'Underutilized' | 'Drifted' | 'Expired';
+
+export interface DisruptionPolicy {
+  minNodeLifetimeMs: number;
+  minSavingPercent: number;
+  spotToSpot: boolean;
+}
+
+export interface Allowance {
+  /** How many more nodes may go now. */
+  nodes: number;
+  /** A sentence that names the budget, pause or halt which sets that number. */
+  heldBy?: string;
+  untilMs?: number;
+}
+
+export interface Replacing {
+  claim: string;
+  reason: 'Drifted' | 'Expired';
+  detail: string;
+}
+
+export interface DisruptionInput {
+  snapshot: Snapshot;
+  options: PlanOptions;
+  policy: DisruptionPolicy;
+  /** By pool name. A pool that is missing loses no node. A move for one reason counts against all of them. */
+  allowances: Record<string, Record<DisruptionReason, Allowance>>;
+  /** By claim name: pod events later than `status.lastPodEventTime`. */
+  lastPodEventMs: Record<string, number>;
+  /** In order. The caller has judged drift, expiry and the pace of a rollout. */
+  replace: Replacing[];
+  /** Claims that are already in a disruption, as a candidate or as a replacement. */
+  busy: string[];
+}
+
+/** A static pool's node in place of one that goes, to be made from the pool's template alone. */
+export interface StaticReplacement {
+  static: true;
+  nodePool: string;
+}
+
+export type Replacement = PlannedNode | StaticReplacement;
+
+/** The offering and pods that a replacement was planned for. A static pool's has none. */
+export const plannedNodeOf = (replacement: Replacement): PlannedNode | undefined =>
+  'static' in replacement ? undefined : replacement;
+
+export interface Move {
+  reason: DisruptionReason;
+  detail: string;
+  claims: string[];
+  /** The workload pods seen on them, as `NAMESPACE/NAME`. */
+  pods: string[];
+  replacements: Replacement[];
+  /** Negative where a drifted or expired node's replacements cost more. */
+  hourlySaving: number;
+}
+
+/** What on a node forbids its disruption. Pods and PodDisruptionBudgets are named `NAMESPACE/NAME`. */
+export type Block =
+  | { kind: 'nodeOptedOut' }
+  | { kind: 'podOptedOut'; pod: string; untilMs?: number }
+  | { kind: 'pdbBlocks'; pdb: string; pod: string }
+  | { kind: 'severalPdbs'; pdbs: string[]; pod: string };
+
+export type Stay =
+  | Block
+  | { kind: 'notInitialized' }
+  | { kind: 'beingDisrupted' }
+  | { kind: 'deleting' }
+  | { kind: 'noPool' }
+  | { kind: 'staticPool' }
+  | { kind: 'policyNever' }
+  | { kind: 'policyWhenEmpty' }
+  | { kind: 'settling'; untilMs: number }
+  | { kind: 'tooYoung'; untilMs: number }
+  | { kind: 'wantedByPod'; pod: string }
+  | { kind: 'receivingPods' }
+  | { kind: 'budget'; reason: DisruptionReason; heldBy?: string; untilMs?: number }
+  | { kind: 'nodeLimit'; limit: number }
+  | { kind: 'priceUnknown' }
+  | { kind: 'podFitsNowhere'; pod: string; why: string }
+  | { kind: 'noCheaperOption' }
+  | { kind: 'podsWouldScatter' }
+  | { kind: 'savingTooSmall'; minPercent: number }
+  | { kind: 'notWorthDisruption' }
+  | { kind: 'spotToSpotOff' }
+  | { kind: 'tooFewTypes'; needed: number };
+
+export interface DisruptionPlan {
+  /** Independent of one another and within the allowances, so that all may run at once. */
+  moves: Move[];
+  /** For every other claim, by its name. */
+  stays: Record<string, Stay>;
+  /** When time alone changes this plan. */
+  reviewAtMs?: number;
+}
+
+const until = (untilMs: number | undefined): string =>
+  untilMs === undefined ? '' : ` until ${formatTimestamp(untilMs)}`;
+
+type Wording = { [Kind in Stay['kind']]: [reason: string, message: (stay: Extract<Stay, { kind: Kind }>) => string] };
+
+const WORDING: Wording = {
+  nodeOptedOut: ['DoNotDisrupt', () => 'the node has the annotation karpenter.sh/do-not-disrupt'],
+  podOptedOut: ['DoNotDisrupt', ({ pod, untilMs }) => `pod ${pod} has karpenter.sh/do-not-disrupt${until(untilMs)}`],
+  pdbBlocks: ['PodDisruptionBudget', ({ pdb, pod }) => `PodDisruptionBudget ${pdb} allows no eviction of pod ${pod}`],
+  severalPdbs: [
+    'PodDisruptionBudget',
+    ({ pdbs, pod }) => `pod ${pod} cannot be evicted, as several PodDisruptionBudgets cover it: ${pdbs.join(', ')}`,
+  ],
+  notInitialized: ['NotInitialized', () => 'the node is not initialized yet'],
+  beingDisrupted: ['BeingDisrupted', () => 'the node is part of a disruption that is under way'],
+  deleting: ['Deleting', () => 'the node is being deleted'],
+  noPool: ['NoNodePool', () => 'the node belongs to no NodePool in service'],
+  staticPool: ['StaticNodePool', () => 'its NodePool keeps a fixed number of nodes'],
+  policyNever: ['ConsolidationDisabled', () => 'its NodePool has consolidateAfter: Never'],
+  policyWhenEmpty: ['NotEmpty', () => 'the node has pods, and its NodePool has consolidationPolicy: WhenEmpty'],
+  settling: ['Settling', ({ untilMs }) => `its pods changed lately, and consolidateAfter runs${until(untilMs)}`],
+  tooYoung: ['TooYoung', ({ untilMs }) => `the node is within its minimum life${until(untilMs)}`],
+  wantedByPod: ['WantedByPendingPod', ({ pod }) => `pod ${pod} is waiting for a node, and may use this one`],
+  receivingPods: ['ReceivingPods', () => 'pods from a node that is being disrupted are expected here'],
+  budget: [
+    'Budget',
+    ({ reason, heldBy = "its NodePool's budgets allow no more disruptions at once", untilMs }) => {
+      const opening = untilMs === undefined || heldBy.includes(formatTimestamp(untilMs)) ? '' : until(untilMs);
+      return `the node would go as ${reason}, but is held${opening}: ${heldBy}`;
+    },
+  ],
+  nodeLimit: ['NodeLimit', ({ limit }) => `its NodePool's limit of ${limit} nodes leaves no room for a replacement`],
+  priceUnknown: ['PriceUnknown', () => "the price of the node's instance type, zone and capacity type is not known"],
+  podFitsNowhere: ['PodFitsNowhereElse', ({ pod, why }) => `pod ${pod} would have no other node: ${why}`],
+  noCheaperOption: ['NoCheaperOption', () => 'its pods do not all fit on other nodes, and no cheaper node holds them'],
+  podsWouldScatter: [
+    'PodsWouldScatter',
+    () => 'its pods fit more cheaply, but kube-scheduler would place them so that nothing is saved',
+  ],
+  savingTooSmall: ['SavingTooSmall', ({ minPercent }) => `replacing the node would save less than ${minPercent}%`],
+  notWorthDisruption: [
+    'NotWorthDisruption',
+    () => 'under consolidationPolicy: Balanced, the saving is too small for the pods that it would evict',
+  ],
+  spotToSpotOff: [
+    'SpotToSpotDisabled',
+    () => 'a cheaper spot node would do, but the feature gate SpotToSpotConsolidation is off',
+  ],
+  tooFewTypes: [
+    'TooFewCheaperTypes',
+    ({ needed }) => `a replacement needs a choice of ${needed} cheaper instance types, and there are fewer`,
+  ],
+};
+
+/** The text holds no figure that wanders, so a change in it is a change of reason. */
+export function describeStay(stay: Stay): { reason: string; message: string } {
+  const [reason, message] = WORDING[stay.kind] as [string, (stay: Stay) => string];
+  return { reason, message: message(stay) };
+}
