@@ -43,6 +43,7 @@ export function sandboxEnvironment(folder: SandboxFolder, { ports, programs }: S
     PATH: [...path].join(delimiter),
     JOINER_SANDBOX_DIR: folder.root,
     KUBECONFIG: folder.kubeconfig,
+    KUBECACHEDIR: folder.path('kubectl-cache'),
     ...JOINER_SETTINGS,
     TEMPORAL_ADDRESS: `127.0.0.1:${ports.temporal}`,
     TEMPORAL_NAMESPACE: 'default',

@@ -53,7 +53,8 @@ export class Sandbox {
   get folder(): SandboxFolder {
     if (this.place) return this.place;
     this.place = new SandboxFolder(mkdtempSync(join(tmpdir(), 'joiner-sandbox-')));
-    const script = 'read -r _; "$0" "$1" sandbox down --dir "$2" && rm -rf "$2"';
+    // It tries again, since a build may be replacing dist/ just then.
+    const script = 'read -r _; for _ in 1 2 3; do "$0" "$1" sandbox down --dir "$2" && exec rm -rf "$2"; sleep 5; done';
     this.reaper = spawn('sh', ['-c', script, process.execPath, JOINER_MAIN, this.place.root], {
       detached: true,
       stdio: ['pipe', 'ignore', 'ignore'],
