@@ -42,6 +42,7 @@ export const EXTENSIONS = {
   amiMinAge: 'joiner.sh/ami-min-age',
   expiry: 'joiner.sh/expiry',
   surge: 'joiner.sh/surge',
+  hourlyCostLimit: 'joiner.sh/hourly-cost-limit',
 } as const;
 
 /** Annotations in which Joiner keeps the facts that it could not work out again. */

@@ -21,6 +21,8 @@ export interface PlannedNode {
   requirements: NodeRequirement[];
   /** Of its pods and its DaemonSets. */
   requests: Resources;
+  /** For its NodeClaim: the same, or less where an alternative runs lighter DaemonSets. */
+  leastRequests?: Resources;
   allocatable: Resources;
   minValuesRelaxed: boolean;
 }

@@ -1,0 +1,63 @@
+import { NODEPOOL_HASH_VERSION, nodePoolHash } from '../api/hash.js';
+import { ANNOTATIONS, FINALIZERS, RECORDS } from '../api/names.js';
+import type { NodeClaim } from '../api/nodeclaim.js';
+import type { NodePool } from '../api/nodepool.js';
+import { formatResources } from '../api/quantity.js';
+import type { NodeRequirement } from '../api/requirement.js';
+import type { PlannedNode } from './plan.js';
+import { identityLabels, openLabelsOf, poolRequirements } from './pool-labels.js';
+import { requirementsOf, toNodeRequirements } from './requirements.js';
+import { isWellKnownLabel } from './well-known-labels.js';
+
+/** The CRD's bound. */
+const MAX_REQUIREMENTS = 100;
+/** Half of what the API server allows for all annotations. Pods beyond it are found a place by fit. */
+const MAX_PLANNED_PODS_LENGTH = 131_072;
+
+/** A custom key's value is among the claim's labels, so its requirement can go where there are too many. */
+function withinBound(requirements: NodeRequirement[]): NodeRequirement[] {
+  return requirements.length <= MAX_REQUIREMENTS
+    ? requirements
+    : requirements.filter(({ key }) => isWellKnownLabel(key));
+}
+
+function records({ pods, instanceType, zone, capacityType, minValuesRelaxed }: PlannedNode): Record<string, string> {
+  const listed = pods.join(',');
+  const end = listed.length > MAX_PLANNED_PODS_LENGTH ? listed.lastIndexOf(',', MAX_PLANNED_PODS_LENGTH) : undefined;
+  return {
+    [RECORDS.plannedPods]: listed.slice(0, end),
+    [RECORDS.plannedOffering]: `${instanceType}/${zone}/${capacityType}`,
+    [ANNOTATIONS.minValuesRelaxed]: String(minValuesRelaxed),
+  };
+}
+
+/** The NodeClaim for a planned node, or with `undefined` a static pool's bare one. */
+export function claimFor(pool: NodePool, planned: PlannedNode | undefined, name: string): NodeClaim {
+  const { metadata, spec } = structuredClone(pool.spec.template);
+  const requirements = planned?.requirements ?? toNodeRequirements(poolRequirements(pool));
+  const customLabels = openLabelsOf(requirementsOf(requirements), []).map(({ key, usual }) => [key, usual] as const);
+  const { apiVersion, kind } = pool;
+  return {
+    apiVersion,
+    kind: 'NodeClaim',
+    metadata: {
+      name,
+      labels: { ...Object.fromEntries(customLabels), ...metadata?.labels, ...identityLabels(pool) },
+      annotations: {
+        ...metadata?.annotations,
+        [ANNOTATIONS.nodePoolHash]: nodePoolHash(pool),
+        [ANNOTATIONS.nodePoolHashVersion]: NODEPOOL_HASH_VERSION,
+        ...(planned && records(planned)),
+      },
+      finalizers: [FINALIZERS.termination],
+      ownerReferences: [
+        { apiVersion, kind, name: pool.metadata.name, uid: pool.metadata.uid ?? '', blockOwnerDeletion: true },
+      ],
+    },
+    spec: {
+      ...spec,
+      requirements: withinBound(requirements),
+      ...(planned && { resources: { requests: formatResources(planned.leastRequests ?? planned.requests) } }),
+    },
+  };
+}

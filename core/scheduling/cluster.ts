@@ -1,0 +1,140 @@
+import { keyOf } from '../api/metadata.js';
+import { isTerminal, type Pod } from '../api/pod.js';
+import { describeNodes } from './alternatives.js';
+import { Bookings } from './bookings.js';
+import { buyNodes } from './buying.js';
+import { groupBy } from './collections.js';
+import { daemonsOf } from './daemons.js';
+import { Grower } from './growing.js';
+import { ExistingHost } from './hosts.js';
+import { Layout } from './layout.js';
+import { Limits } from './limits.js';
+import { isInitialized, isLeaving, isMachineDeleting, machinesOf, Purchases } from './machines.js';
+import { Market } from './market.js';
+import { isReschedulable, pendingPods } from './pending-pods.js';
+import type { Placement, Plan, PlanOptions } from './plan.js';
+import { groupPods, type GroupingContext, type PodGroup } from './pod-groups.js';
+import { whyUnschedulable } from './reasons.js';
+import { Residents, type Resident } from './residents.js';
+import type { Snapshot } from './snapshot.js';
+import { Topology } from './topology.js';
+import { Volumes } from './volumes.js';
+
+/** A question for `simulate`. Nodes are named by their Node or by their NodeClaim. */
+export interface Scenario {
+  /** The pods to find places for, as the snapshot's own objects. Add `cluster.pending` to have those compete. */
+  pods: readonly Pod[];
+  /** Nodes to imagine gone, with all their pods and their share of the limits. */
+  without?: Iterable<string>;
+  /** Nodes that stay, but take no more pods. */
+  closed?: Iterable<string>;
+  maxNewNodes?: number;
+}
+
+/** Each round serves what a limit or a dependency left over from the one before. Few plans need a second. */
+const MAX_PACKING_ROUNDS = 24;
+
+/** A snapshot, indexed once so that many plans can be tried on it. */
+export class Cluster {
+  /** The pods that need a node as things stand. */
+  readonly pending: Pod[];
+  private readonly hosts: ExistingHost[];
+  private readonly market: Market;
+  private readonly limits: Limits;
+  private readonly residents: Residents;
+  private readonly bookings: Bookings;
+  private readonly grouping: GroupingContext;
+  /** Pods on nodes that are about to be disrupted, for which a replacement keeps room. */
+  private readonly awaitedPods: Pod[];
+
+  constructor(
+    snapshot: Snapshot,
+    private readonly options: PlanOptions,
+  ) {
+    const machines = machinesOf(snapshot);
+    const purchases = new Purchases(snapshot.instanceTypes);
+    const fixtures = { daemons: daemonsOf(snapshot), volumes: new Volumes(snapshot) };
+    const podsByNode = groupBy(snapshot.pods, (pod) => (isTerminal(pod) ? undefined : pod.spec.nodeName));
+    this.hosts = machines
+      .map((machine) => {
+        const pods = (machine.node && podsByNode.get(machine.node.metadata.name)) ?? [];
+        return new ExistingHost(machine, purchases.of(machine), pods, fixtures);
+      })
+      .sort((one, other) => Number(isInitialized(other.machine)) - Number(isInitialized(one.machine)));
+    this.limits = new Limits(snapshot.pools, options.clusterLimits, machines, purchases);
+    this.market = new Market(snapshot, { ...fixtures, limits: this.limits });
+    this.residents = new Residents(this.hosts, snapshot.namespaces);
+    this.bookings = new Bookings(this.hosts.filter(({ machine }) => !isLeaving(machine)));
+    this.pending = pendingPods(snapshot, machines);
+    this.awaitedPods = this.hosts
+      .filter(({ machine }) => isLeaving(machine) && !isMachineDeleting(machine))
+      .flatMap(({ residents }) => residents.filter((pod) => isReschedulable(pod) && this.bookings.hostOf(pod)));
+    const taints = [...snapshot.pools.map(({ spec }) => spec.template.spec), ...this.hosts].flatMap(
+      ({ taints = [] }) => taints,
+    );
+    this.grouping = {
+      ...fixtures,
+      preferencePolicy: options.preferencePolicy,
+      namespaces: snapshot.namespaces,
+      hasSoftTaints: taints.some(({ effect }) => effect === 'PreferNoSchedule'),
+      watchedLabels: this.residents.watchedLabels,
+    };
+  }
+
+  /** Where the scenario's pods would go. The cluster is left as it was. */
+  simulate(scenario: Scenario): Plan {
+    const asked = new Set(scenario.pods);
+    const groups = groupPods([...new Set([...asked, ...this.awaitedPods])], this.grouping);
+    const layout = this.emptyLayout(groups, scenario);
+    this.bookings.honour(layout);
+    for (const group of groups) group.pods = group.pods.filter((pod) => asked.has(pod));
+    fill(layout);
+    return {
+      nodes: describeNodes(layout),
+      placements: placementsOf(layout, asked),
+      unschedulable: groups.flatMap((group) => {
+        const waiting = layout.waitingOf(group);
+        const reason = waiting.length === 0 ? '' : (group.fault ?? whyUnschedulable(layout, group));
+        return waiting.map((pod) => ({ pod: keyOf(pod), reason }));
+      }),
+    };
+  }
+
+  private emptyLayout(groups: PodGroup[], { without, closed, maxNewNodes }: Scenario): Layout {
+    const [goneNames, closedNames] = [new Set(without), new Set(closed)];
+    const gone = new Set(this.hosts.filter((host) => host.isNamedIn(goneNames)).map(({ machine }) => machine));
+    const hosts = this.hosts.filter(({ machine }) => !gone.has(machine));
+    const moving = new Set(groups.flatMap(({ pods }) => pods));
+    const stays = ({ pod, host }: Resident): boolean => !gone.has(host.machine) && !moving.has(pod);
+    const { market, residents } = this;
+    const placeable = groups.filter(({ fault }) => fault === undefined);
+    return new Layout(placeable, {
+      market,
+      topology: new Topology(placeable, { hosts, residents, market, namespaces: this.grouping.namespaces, stays }),
+      ledger: this.limits.openLedger((machine) => gone.has(machine), maxNewNodes),
+      hosts: hosts.filter((host) => !isLeaving(host.machine) && !host.isNamedIn(closedNames)),
+      minValuesPolicy: this.options.minValuesPolicy,
+    });
+  }
+}
+
+function fill(layout: Layout): void {
+  const grower = new Grower(layout);
+  const repeat = (step: () => void, maxTimes = Infinity): void => {
+    for (let times = 0, seated = -1; times < maxTimes && layout.seats.size > seated; times++) {
+      seated = layout.seats.size;
+      if (layout.groups.some((group) => layout.waitingOf(group).length > 0)) step();
+    }
+  };
+  grower.seatCompanions();
+  repeat(() => buyNodes(layout), MAX_PACKING_ROUNDS);
+  repeat(() => grower.seatWaiting());
+}
+
+function placementsOf({ seats }: Layout, asked: ReadonlySet<Pod>): Placement[] {
+  return [...seats].flatMap(([pod, host]) => {
+    if (!(host instanceof ExistingHost) || !asked.has(pod)) return [];
+    const { claim, node } = host.machine;
+    return [{ pod: keyOf(pod), nodeClaim: claim?.metadata.name, node: node?.metadata.name }];
+  });
+}

@@ -1,0 +1,76 @@
+import type { Ceiling, Ledger } from '../ledger.js';
+import type { Load } from './load.js';
+import { mergeLoads } from './merge.js';
+import { packOnce } from './pass.js';
+import type { Bin, Item, Parcel } from './problem.js';
+import { spreadWorkloads } from './spread.js';
+import { estimateWorth } from './worth.js';
+
+/** Limits on work are counts, not time, so that equal input gives an equal plan. */
+const MAX_PASSES = 16;
+const MAX_WORK = 6_000_000;
+/** How far an item's worth moves, after a pass, towards what it turned out to cost. */
+const LEARNING_RATE = 0.5;
+/** Keeps worth for cost finite for a bin that is free. */
+const MIN_COST = 1e-12;
+
+export interface Packing<ItemKind extends Item, BinKind extends Bin> {
+  parcels: Parcel<ItemKind, BinKind>[];
+  /** Whether a limit left items unpacked. */
+  isLimited: boolean;
+}
+
+const sum = (numbers: number[]): number => numbers.reduce((total, number) => total + number, 0);
+
+/**
+ * Packs the items into the cheapest bins that it can find within the ledger, which it leaves as it was.
+ * Each pass is greedy. Items that ended in poor bins are worth more in the next, which so finds them better company.
+ * `bins` are sorted by price.
+ */
+export function pack<ItemKind extends Item, BinKind extends Bin>(
+  allItems: ItemKind[],
+  bins: BinKind[],
+  ledger: Ledger,
+): Packing<ItemKind, BinKind> {
+  const items = allItems.filter((item) => item.bins.size > 0);
+  if (items.length === 0) return { parcels: [], isLimited: false };
+  const estimate = estimateWorth(items, bins);
+  const totalWorth = sum(items.map((item) => estimate.get(item)! * item.count));
+  const passes = Math.min(MAX_PASSES, sum(items.map(({ count }) => count)));
+  // What a limit's whole remainder costs on top of the prices. It rises until the bins bought go easy on that limit.
+  const surcharges = new Map<Ceiling, number>();
+  const costOf = ({ price, charge }: Bin): number =>
+    Math.max(MIN_COST, price) +
+    sum([...surcharges].map(([ceiling, full]) => (full * (charge.get(ceiling) ?? 0)) / ledger.left(ceiling)));
+
+  let best = { loads: [] as Load[], price: Infinity, unpacked: Infinity };
+  let worth = estimate;
+  for (let done = 0, work = 0; done < passes && work < MAX_WORK; done++) {
+    const spent = ledger.copy();
+    const pass = packOnce(worth, bins, costOf, spent);
+    const loads = mergeLoads(pass.loads, bins, spent);
+    const price = sum(loads.map(({ bin }) => bin.price));
+    const unpacked = sum(pass.leftovers.map(({ item, left }) => estimate.get(item)! * left));
+    if ((unpacked - best.unpacked || price - best.price) < -MIN_COST) best = { loads, price, unpacked };
+    work += pass.work;
+    if (unpacked === 0) worth = corrected(worth, pass.loads);
+    for (const ceiling of unpacked > 0 ? pass.blockers : []) {
+      if (ledger.left(ceiling) > 0) surcharges.set(ceiling, 3 * (surcharges.get(ceiling) ?? totalWorth / 30));
+    }
+  }
+  spreadWorkloads(best.loads);
+  // A load holds only the items and bins that were passed in.
+  return { parcels: best.loads as Parcel[] as Parcel<ItemKind, BinKind>[], isLimited: best.unpacked > 0 };
+}
+
+/** Shares each bin's price among its contents by their worth, and moves each item's worth towards its share. */
+function corrected(worth: ReadonlyMap<Item, number>, loads: Load[]): Map<Item, number> {
+  const next = new Map([...worth].map(([item, value]) => [item, value * (1 - LEARNING_RATE)]));
+  for (const { bin, contents } of loads) {
+    const markup = bin.price / sum([...contents].map(([item, count]) => worth.get(item)! * count));
+    for (const [item, count] of contents) {
+      next.set(item, next.get(item)! + (LEARNING_RATE * worth.get(item)! * markup * count) / item.count);
+    }
+  }
+  return next;
+}

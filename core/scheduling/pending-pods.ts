@@ -1,0 +1,49 @@
+import type { PodDisruptionBudget } from '../api/kubernetes.js';
+import { isDeleting, keyOf } from '../api/metadata.js';
+import { LABELS } from '../api/names.js';
+import { belongsToNode, hasOwnerOfKind, isTerminal, isUnschedulable, type Pod } from '../api/pod.js';
+import { budgetsOf, isProtected } from '../termination/protection.js';
+import { plannedPodsOf } from './bookings.js';
+import { isInitialized, isMachineDeleting, machineName, type Machine } from './machines.js';
+import { requiredTerms } from './site.js';
+import type { Snapshot } from './snapshot.js';
+
+/** Whether the pod, or one in its place, needs another node when its own goes. */
+export function isReschedulable(pod: Pod): boolean {
+  // A StatefulSet makes the successor only once the old pod is gone, so until then the old one stands for it.
+  return !belongsToNode(pod) && !isTerminal(pod) && (!isDeleting(pod) || hasOwnerOfKind(pod, 'StatefulSet'));
+}
+
+function neverAllowsEviction({ spec }: PodDisruptionBudget): boolean {
+  return [0, '0', '0%'].includes(spec.maxUnavailable ?? '') || spec.minAvailable === '100%';
+}
+
+function canBeEvicted(pod: Pod, { podDisruptionBudgets, nowMs }: Snapshot): boolean {
+  if (isDeleting(pod)) return true;
+  const budgets = budgetsOf(pod, podDisruptionBudgets);
+  return !isProtected(pod, nowMs) && budgets.length <= 1 && !budgets.some(neverAllowsEviction);
+}
+
+function shunsEveryPool({ spec }: Pod): boolean {
+  if (!spec.affinity?.nodeAffinity) return false;
+  const wanted = requiredTerms(spec).map((term) => term.get(LABELS.nodePool));
+  return wanted.length > 0 && wanted.every((pool) => pool?.mayBeAbsent && !pool.complement && pool.values.size === 0);
+}
+
+/** kube-scheduler nominates a pod to a node on which it evicts others. Joiner does so to steer it to a new node. */
+function isPreempting(pod: Pod, machines: ReadonlyMap<string, Machine>): boolean {
+  const machine = machines.get(pod.status?.nominatedNodeName ?? '');
+  return machine !== undefined && isInitialized(machine) && !plannedPodsOf(machine.claim).includes(keyOf(pod));
+}
+
+/** Pods for which kube-scheduler has found no node, and those that a deletion is about to evict. */
+export function pendingPods(snapshot: Snapshot, machines: Machine[]): Pod[] {
+  const byName = new Map(machines.map((machine) => [machineName(machine), machine]));
+  return snapshot.pods.filter((pod) => {
+    const machine = byName.get(pod.spec.nodeName ?? '');
+    const needsNode = machine
+      ? isMachineDeleting(machine) && isReschedulable(pod) && canBeEvicted(pod, snapshot)
+      : isUnschedulable(pod) && !isPreempting(pod, byName);
+    return needsNode && !shunsEveryPool(pod);
+  });
+}

@@ -1,0 +1,123 @@
+import type { NodePool } from '../api/nodepool.js';
+import { formatAmount } from '../api/quantity.js';
+import { formatTaint } from '../api/taint.js';
+import type { Layout } from './layout.js';
+import { varietyOf } from './min-values.js';
+import type { Offer } from './offers.js';
+import type { PodGroup } from './pod-groups.js';
+import { allows, formatRequirement, type Requirements } from './requirements.js';
+import { hasRoom } from './room.js';
+import { untoleratedTaint } from './site.js';
+import { countsPod } from './topology-rules.js';
+import { isAttachmentResource } from './volumes.js';
+
+/** One constraint, and what to say if it rules out the last of the offers that reach it. */
+interface Sieve {
+  passes: (offer: Offer) => boolean;
+  reason: (offers: Offer[]) => string;
+}
+
+/** For each pool, the constraint that ruled out its last instance type, with every preference dropped. */
+export function whyUnschedulable(layout: Layout, group: PodGroup): string {
+  const { pools } = layout.context.market;
+  if (pools.length === 0) return 'there is no NodePool';
+  return pools.map((pool) => `NodePool ${pool.metadata.name}: ${whyNotInPool(layout, group, pool)}`).join('; ');
+}
+
+function whyNotInPool(layout: Layout, group: PodGroup, pool: NodePool): string {
+  const { market, topology } = layout.context;
+  const { launch } = group.barest;
+  const closure = market.closure(pool);
+  if (closure !== undefined) return closure;
+  const taint = untoleratedTaint(launch, pool.spec.template.spec.taints ?? []);
+  if (taint) return `the pod does not tolerate the taint ${formatTaint(taint)}`;
+  if (launch.terms.length === 0) return "the pod's node affinity has only empty terms, which match no node";
+  const offers = market.templatesOf(pool, launch, topology.keysOf(group)).flatMap(({ offers }) => offers);
+  if (offers.length === 0) return "no instance type meets the pool's own requirements";
+  const later = [...daemonSieves(group), ...resourceSieves(group), ...stateSieves(layout, group)];
+  const outcomes = launch.terms.map((term) => {
+    const sieves = labelSieves(term);
+    const { passed, reason } = sift(offers, [...sieves, ...later]);
+    return { progress: passed - sieves.length, reason };
+  });
+  return outcomes.reduce((best, outcome) => (outcome.progress > best.progress ? outcome : best)).reason;
+}
+
+function sift(all: Offer[], sieves: Sieve[]): { passed: number; reason: string } {
+  let offers = all;
+  for (const [passed, sieve] of sieves.entries()) {
+    const left = offers.filter(sieve.passes);
+    if (left.length === 0) return { passed, reason: sieve.reason(offers) };
+    offers = left;
+  }
+  const shortfall = varietyOf(offers[0]!.template, offers).shortfall();
+  const reason = shortfall
+    ? `minValues asks for ${shortfall.minValues} values of ${shortfall.key}, and the types that suit the pod have ${shortfall.seen.size}`
+    : "no domain that the pod's topology allows has enough instance types for the pool's minValues";
+  return { passed: sieves.length, reason };
+}
+
+function labelSieves(term: Requirements): Sieve[] {
+  return [...term].map(([key, requirement]) => ({
+    passes: (offer) => allows(requirement, offer.label(key)),
+    reason: () =>
+      !requirement.complement && requirement.values.size === 0 && !requirement.mayBeAbsent
+        ? `the pod's node selector, node affinity and volumes contradict each other on ${key}`
+        : `no instance type is offered with ${formatRequirement(key, requirement)}`,
+  }));
+}
+
+function daemonSieves({ barest }: PodGroup): Sieve[] {
+  return barest.launch.rivalDaemons.map((daemon) => {
+    const rule = barest.rules.find(({ kind, census }) => kind === 'avoid' && countsPod(census, daemon.pod));
+    return {
+      passes: ({ daemons }) => !daemons.includes(daemon),
+      reason: () => `${rule?.description} conflicts with the DaemonSet ${daemon.key}`,
+    };
+  });
+}
+
+function describeAmount(name: string, amount: number): string {
+  if (name === 'cpu') return `${amount / 1000} CPUs`;
+  if (isAttachmentResource(name)) return `room for ${amount} ${name}`;
+  return `${formatAmount(name, amount)} ${/memory|storage|hugepages/.test(name) ? 'of ' : ''}${name}`;
+}
+
+function resourceSieves({ requests }: PodGroup): Sieve[] {
+  const entries = Object.entries(requests).sort();
+  const alone = entries.map(([name, amount]): Sieve => ({
+    passes: ({ room }) => hasRoom(room, { [name]: amount }),
+    reason: (offers) => {
+      const most = offers.reduce((most, { room }) => Math.max(most, room[name] ?? 0), 0);
+      const others = entries
+        .slice(
+          0,
+          entries.findIndex(([other]) => other === name),
+        )
+        .map(([other]) => other);
+      const among = others.length > 0 ? ` of those with enough ${others.join(' and ')}` : '';
+      const best = most > 0 ? ` (the largest${among} has ${describeAmount(name, most)} left for pods)` : among;
+      return `no instance type has ${describeAmount(name, amount)}${best}`;
+    },
+  }));
+  return [...alone, { passes: (offer) => offer.isUsable(), reason: () => 'the DaemonSets alone overfill every type' }];
+}
+
+function stateSieves({ occupancy, context }: Layout, group: PodGroup): Sieve[] {
+  const { topology, ledger } = context;
+  const rules = topology.checksOf(group, group.barest).map((check): Sieve => ({
+    passes: (offer) => !occupancy.objection([check], offer),
+    reason: () => `${check.rule.description} allows no place where this pool can launch`,
+  }));
+  return [
+    ...rules,
+    {
+      passes: ({ offering }) => offering.available,
+      reason: () => 'EC2 has no capacity now for the types that suit it',
+    },
+    {
+      passes: ({ charge }) => !ledger.blocker(charge),
+      reason: ([first]) => `another node would exceed ${ledger.blocker(first!.charge)?.description}`,
+    },
+  ];
+}
