@@ -1,0 +1,82 @@
+import { bareObjectSchema } from '../../core/api/kubernetes.js';
+import type { KubeObject } from '../../core/api/metadata.js';
+import { refersToEc2NodeClass } from '../../core/api/names.js';
+import { nodeClassSchema } from '../../core/api/nodeclass.js';
+import { nodePoolProblems } from '../../core/api/nodepool-validation.js';
+import { nodePoolSchema } from '../../core/api/nodepool.js';
+import type { Pod } from '../../core/api/pod.js';
+import { offlineInstanceTypes, type OfflineCatalog } from '../../core/ec2/offline.js';
+import type { Plan, PlanOptions } from '../../core/scheduling/plan.js';
+import { prepare } from '../../core/scheduling/planner.js';
+import type { Snapshot } from '../../core/scheduling/snapshot.js';
+import { UsageError } from '../failure.js';
+import type { Manifest } from '../manifest-files.js';
+import { Objects, type Warn } from './objects.js';
+import { readStorage } from './storage.js';
+import { readWorkloads } from './workloads.js';
+
+export interface OfflinePlan {
+  plan: Plan;
+  /** The planner's own time. */
+  planMillis: number;
+  warnings: string[];
+}
+
+type Supply = Pick<Snapshot, 'pools' | 'closedPools' | 'instanceTypes'>;
+
+function readSupply(objects: Objects, catalog: OfflineCatalog, warn: Warn): Supply {
+  const found = objects.read('karpenter.sh', 'NodePool', nodePoolSchema);
+  if (found.length === 0) throw new UsageError('the input has no NodePool; add one, and its EC2NodeClass, with -f');
+  const classes = objects.readAll('karpenter.k8s.aws', 'EC2NodeClass', nodeClassSchema);
+  const supply: Supply = { pools: found.map(({ object }) => object), closedPools: {}, instanceTypes: {} };
+  for (const { where, object: pool } of found) {
+    const [problem] = nodePoolProblems(pool);
+    if (problem) throw new UsageError(`${where}: ${problem}`);
+    const { nodeClassRef: ref } = pool.spec.template.spec;
+    const nodeClass = classes.find(({ metadata }) => refersToEc2NodeClass(ref) && metadata.name === ref.name);
+    if (nodeClass) {
+      supply.instanceTypes[ref.name] ??= offlineInstanceTypes(catalog, nodeClass);
+    } else {
+      const fault = refersToEc2NodeClass(ref) ? 'is not in the input' : 'is not an EC2NodeClass';
+      supply.closedPools[pool.metadata.name] = `its ${ref.kind} ${ref.name} ${fault}`;
+      warn(`${where} launches nothing, as its ${ref.kind} ${ref.name} ${fault}`);
+    }
+    if (pool.spec.replicas !== undefined) warn(`${where} keeps a fixed number of nodes, which the plan leaves out`);
+  }
+  return supply;
+}
+
+function readNamespaces(objects: Objects, pods: Pod[]): KubeObject[] {
+  const given = objects.readAll('', 'Namespace', bareObjectSchema);
+  const labelsByName = new Map(given.map(({ metadata }) => [metadata.name, metadata.labels]));
+  const names = new Set([...labelsByName.keys(), ...pods.map(({ metadata }) => metadata.namespace ?? '')]);
+  return [...names].map((name) => ({
+    metadata: { name, labels: { ...labelsByName.get(name), 'kubernetes.io/metadata.name': name } },
+  }));
+}
+
+/** An empty cluster to which the manifests have just been applied. Every pod in it waits for a node. */
+export function offlineSnapshot(manifests: Manifest[], catalog: OfflineCatalog, warn: Warn): Snapshot {
+  const objects = new Objects(manifests, warn);
+  const { pods, daemonSets, impliedClaims } = readWorkloads(objects, warn);
+  return {
+    nowMs: 0,
+    ...readSupply(objects, catalog, warn),
+    ...readStorage(objects, impliedClaims, warn),
+    pods,
+    daemonSets,
+    namespaces: readNamespaces(objects, pods),
+    claims: [],
+    nodes: [],
+    podDisruptionBudgets: [],
+    csiNodes: [],
+  };
+}
+
+export function planOffline(manifests: Manifest[], catalog: OfflineCatalog, options: PlanOptions): OfflinePlan {
+  const warnings = new Set<string>();
+  const snapshot = offlineSnapshot(manifests, catalog, (warning) => warnings.add(warning));
+  const startMs = performance.now();
+  const plan = prepare(snapshot, options).simulate({ pods: snapshot.pods });
+  return { plan, planMillis: Math.round(performance.now() - startMs), warnings: [...warnings] };
+}

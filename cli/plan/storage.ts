@@ -1,0 +1,42 @@
+import {
+  persistentVolumeClaimSchema,
+  persistentVolumeSchema,
+  storageClassSchema,
+  type PersistentVolumeClaim,
+  type StorageClass,
+} from '../../core/api/kubernetes.js';
+import { annotationOf, keyOf } from '../../core/api/metadata.js';
+import type { Snapshot } from '../../core/scheduling/snapshot.js';
+import { BIND_COMPLETED, EBS_DRIVER } from '../../core/scheduling/volumes.js';
+import type { Objects, Warn } from './objects.js';
+
+type Storage = Pick<Snapshot, 'persistentVolumeClaims' | 'persistentVolumes' | 'storageClasses'>;
+
+const IS_DEFAULT_CLASS = 'storageclass.kubernetes.io/is-default-class';
+const UNNAMED_CLASS = '(default)';
+
+/** Claims and classes as they would be once applied. A volume that does not exist yet can be made wherever its class allows. */
+export function readStorage(objects: Objects, impliedClaims: PersistentVolumeClaim[], warn: Warn): Storage {
+  const persistentVolumes = objects.readAll('', 'PersistentVolume', persistentVolumeSchema);
+  const volumeNames = new Set(persistentVolumes.map(keyOf));
+  const given = objects.readAll('storage.k8s.io', 'StorageClass', storageClassSchema);
+  const classes = new Map<string, StorageClass>(given.map((storageClass) => [keyOf(storageClass), storageClass]));
+  const defaultName = given.findLast((one) => annotationOf(one, IS_DEFAULT_CLASS) === 'true')?.metadata.name;
+
+  const settle = ({ metadata, spec }: PersistentVolumeClaim): PersistentVolumeClaim => {
+    if (volumeNames.has(spec.volumeName ?? '')) {
+      return { metadata: { ...metadata, annotations: { [BIND_COMPLETED]: 'yes' } }, spec };
+    }
+    if (spec.volumeName) warn(`the PersistentVolume ${spec.volumeName} is not in the input, so its zone is not known`);
+    const name = spec.storageClassName || (defaultName ?? UNNAMED_CLASS);
+    if (!classes.has(name)) {
+      warn(`the StorageClass ${name} is not in the input, so it is taken to be EBS in any zone`);
+      classes.set(name, { metadata: { name }, provisioner: EBS_DRIVER });
+    }
+    return { metadata, spec: { storageClassName: name } };
+  };
+  const claims = [...impliedClaims, ...objects.readAll('', 'PersistentVolumeClaim', persistentVolumeClaimSchema)];
+  const persistentVolumeClaims = [...new Map(claims.map((claim) => [keyOf(claim), claim])).values()].map(settle);
+  const storageClasses = [...classes.values()].map((one) => ({ ...one, volumeBindingMode: 'WaitForFirstConsumer' }));
+  return { persistentVolumeClaims, persistentVolumes, storageClasses };
+}
