@@ -3,6 +3,13 @@ import type { ForceSignal, Step } from '../core/step.js';
 import { forceCascade } from './deletion/cascade.js';
 import { endNodeClassClaims, releaseNodeClass, removeNodeClassResources } from './deletion/node-class.js';
 import { endNodePoolClaims, releaseNodePool } from './deletion/node-pool.js';
+import {
+  finishUninstall,
+  uninstallCrds,
+  uninstallLeftovers,
+  uninstallNodeClasses,
+  uninstallNodes,
+} from './deletion/uninstall.js';
 import { KINDS } from './kube/kinds.js';
 import { forceNodeClaim } from './nodeclaim/deadline.js';
 import { detachVolumes, drainNode } from './nodeclaim/drain.js';
@@ -38,6 +45,14 @@ const bind = (services: Services) => {
     removeNodeClassResources: step(removeNodeClassResources),
     releaseNodeClass: step(releaseNodeClass),
     forceNodeClass: (ref: ObjectRef, signal: ForceSignal) => forceCascade(services, KINDS.nodeClass, ref, signal),
+
+    uninstallNodes: step(uninstallNodes),
+    uninstallNodeClasses: step(uninstallNodeClasses),
+    uninstallLeftovers: step(uninstallLeftovers),
+    uninstallCrds: step(uninstallCrds),
+    finishUninstall: step(finishUninstall),
+    forceUninstall: (ref: ObjectRef, signal: ForceSignal) =>
+      forceCascade(services, KINDS.configMap, ref, signal, services.settings.joinerNamespace),
   };
 };
 

@@ -1,3 +1,4 @@
 export { nodeClaim } from './node-claim.js';
 export { nodeClassDeletion } from './node-class-deletion.js';
 export { nodePoolDeletion } from './node-pool-deletion.js';
+export { uninstall } from './uninstall.js';

@@ -10,7 +10,7 @@ import { describeProgress, progressOf } from '../../core/termination/progress.js
 import { count } from '../../core/wording.js';
 import { isJoinerClaim } from '../kube/cache.js';
 import { GoneError, ignoreGone } from '../kube/client.js';
-import { hasStatus } from '../kube/connection.js';
+import { hasStatus, type KubeError } from '../kube/connection.js';
 import { KINDS, type Kind } from '../kube/kinds.js';
 import { writeStatus } from '../kube/status.js';
 import { endClaim } from '../nodeclaim/end-claim.js';
@@ -21,6 +21,8 @@ import type { Services } from '../services.js';
 const CONCURRENT_DELETES = 16;
 /** Watches wake a cascade. The timer only covers a replica whose cache was behind when it was woken. */
 export const CASCADE_RECHECK_MS = 5 * 60_000;
+/** EC2 may go on showing an instance that has just ended, so a deadline does not cut the clean-up off at once. */
+export const CLEAN_UP_ALLOWANCE_MS = 8_000;
 
 export interface Members {
   includes(claim: NodeClaim): boolean;
@@ -44,7 +46,7 @@ export async function endMembers(services: Services, members: Members): Promise<
   const failures = new Map<NodeClaim, string>();
   await pLimit(CONCURRENT_DELETES).map(claims, (claim) =>
     endClaim(services, claim, members.ending, mayEnd).catch((error: unknown) => {
-      if (!hasStatus(error, 400, 403, 422)) throw error;
+      if (!isRefusal(error)) throw error;
       failures.set(claim, `its NodeClaim cannot be deleted: ${error.message}`);
     }),
   );
@@ -56,6 +58,11 @@ export async function endMembers(services: Services, members: Members): Promise<
   });
   const force = holds.find((hold) => hold?.override)?.override ?? members.force;
   return progressOf(claims.length, blockers, members.ending.deadlineMs, force);
+}
+
+/** RBAC or an admission webhook said no. That is a blocker to report, not a fault to hide in retries. */
+export function isRefusal(error: unknown): error is KubeError {
+  return hasStatus(error, 400, 403, 422);
 }
 
 export function remainingNodes({ remainingNodes }: Progress): string {

@@ -8,10 +8,7 @@ import { forceCommand, progressOf } from '../../core/termination/progress.js';
 import { someOf } from '../../core/wording.js';
 import { KINDS } from '../kube/kinds.js';
 import type { Services } from '../services.js';
-import { endMembers, openCascade, waitOn } from './cascade.js';
-
-/** EC2 may go on showing an instance that has just ended, so the deadline does not cut this step off at once. */
-const CLEAN_UP_ALLOWANCE_MS = 8_000;
+import { CLEAN_UP_ALLOWANCE_MS, endMembers, openCascade, waitOn } from './cascade.js';
 
 export async function endNodeClassClaims(services: Services, ref: ObjectRef): Promise<Step> {
   const { kube, cache, settings } = services;

@@ -1,5 +1,5 @@
 import { conditionOf } from '../api/conditions.js';
-import { annotationOf, isDeleting, isOwnedBy } from '../api/metadata.js';
+import { annotationOf, isDeleting, isOwnedBy, type KubeObject } from '../api/metadata.js';
 import { EXTENSIONS } from '../api/names.js';
 import type { NodeClaim } from '../api/nodeclaim.js';
 import type { EC2NodeClass } from '../api/nodeclass.js';
@@ -46,6 +46,17 @@ export function terminationBlocker(claim: NodeClaim): string | undefined {
     .map((type) => conditionOf(claim, type))
     .find((condition) => condition?.status === 'Unknown');
   return open?.message ? withoutAdvice(open.message) : undefined;
+}
+
+/** What a cascade minds about a claim. It is woken when this changes. */
+export function claimNews(claim: NodeClaim | undefined): string | undefined {
+  return claim && JSON.stringify([isDeleting(claim), claim.metadata.ownerReferences, terminationBlocker(claim)]);
+}
+
+/** What it minds about its parent: not the progress, which it writes there itself. */
+export function ordersOf(parent: KubeObject | undefined): string | undefined {
+  const { deletionTimestamp, finalizers, annotations } = parent?.metadata ?? {};
+  return parent && JSON.stringify([deletionTimestamp, finalizers, annotations]);
 }
 
 export function nodeNameOf(claim: NodeClaim): string {

@@ -5,6 +5,8 @@ import { someOf } from '../wording.js';
 const MOST_BLOCKERS_KEPT = 20;
 const MOST_BLOCKERS_SAID = 5;
 
+export const FORCE_UNINSTALL = 'joiner uninstall --grace-period 0';
+
 export function forceCommand(kind: 'nodeclaim' | 'nodepool' | 'ec2nodeclass', name: string): string {
   return `joiner delete ${kind}/${name} --grace-period 0`;
 }

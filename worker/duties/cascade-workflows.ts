@@ -2,7 +2,7 @@ import type { Informer } from '../../activities/kube/informer.js';
 import { hasFinalizer, isDeleting, isOwnedBy, refOf, type KubeObject } from '../../core/api/metadata.js';
 import { FINALIZERS } from '../../core/api/names.js';
 import type { NodeClaim } from '../../core/api/nodeclaim.js';
-import { terminationBlocker } from '../../core/termination/cascade.js';
+import { claimNews, ordersOf } from '../../core/termination/cascade.js';
 import type { Duty, DutyContext } from '../duty.js';
 import { keepWorkflows } from '../kept-workflows.js';
 import type { WorkflowType } from '../temporal.js';
@@ -67,7 +67,7 @@ function follow<T extends KubeObject>(
 
   parents.subscribe(signal, (parent, previous) => {
     const watched = [parent, previous].find(isCascading);
-    if (watched && orders(parent) !== orders(previous)) wakes.add(watched.metadata.name);
+    if (watched && ordersOf(parent) !== ordersOf(previous)) wakes.add(watched.metadata.name);
   });
   crd.subscribe(signal, () => wakeThose(() => true));
   cache.claims.subscribe(signal, (claim, previous) => {
@@ -75,14 +75,4 @@ function follow<T extends KubeObject>(
     wakeThose((parent) => [claim, previous].some((member) => member && isMember(member, parent)));
   });
   return () => wakeThose(() => true);
-}
-
-/** All of a parent but its status, which the cascade writes itself. */
-function orders(parent: KubeObject | undefined): string {
-  const { deletionTimestamp, finalizers, annotations } = parent?.metadata ?? {};
-  return JSON.stringify([deletionTimestamp, finalizers, annotations]);
-}
-
-function claimNews(claim: NodeClaim | undefined): string | undefined {
-  return claim && JSON.stringify([isDeleting(claim), claim.metadata.ownerReferences, terminationBlocker(claim)]);
 }

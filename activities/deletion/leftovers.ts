@@ -1,0 +1,51 @@
+import { hasFinalizer, labelOf } from '../../core/api/metadata.js';
+import { FINALIZERS, LABELS } from '../../core/api/names.js';
+import { instanceIdOf } from '../../core/ec2/provider-id.js';
+import { messageOf } from '../../core/errors.js';
+import { connect } from '../aws/clients.js';
+import { InstanceProfiles } from '../aws/instance-profiles.js';
+import { Instances } from '../aws/instances.js';
+import { LaunchTemplates } from '../aws/launch-templates.js';
+import { isJoinerClaim } from '../kube/cache.js';
+import { KINDS } from '../kube/kinds.js';
+import type { Services } from '../services.js';
+
+// What no claim and no class answers for any more. Only an uninstall removes it all at once.
+
+/** Terminates this cluster's instances that have no claim, and releases their Nodes. Returns what is not over yet. */
+export async function endStrayInstances({ kube, cloud }: Services): Promise<string[]> {
+  const instances = await cloud.ownedInstances();
+  // An instance may be ahead of its claim's status, so any claim at all rules this out.
+  if ((await kube.list(KINDS.nodeClaim)).some(isJoinerClaim)) return ['a NodeClaim was made during the uninstall'];
+  const blockers = await Promise.all(
+    instances.map(({ id }) =>
+      cloud.terminateInstance(id).then(
+        (state) => (state === 'shutting-down' ? [`instance ${id} is shutting down`] : []),
+        (error: unknown) => [`instance ${id} cannot be terminated: ${messageOf(error)}`],
+      ),
+    ),
+  );
+  for (const node of await kube.list(KINDS.node)) {
+    const id = instanceIdOf(node.spec.providerID);
+    if (!id || !labelOf(node, LABELS.nodeClass) || !hasFinalizer(node, FINALIZERS.termination)) continue;
+    const instance = await cloud.describeInstance(id);
+    if (instance && instance.state !== 'terminated') continue;
+    await kube.delete(KINDS.node, node);
+    await kube.removeFinalizer(KINDS.node, node, FINALIZERS.termination);
+  }
+  return blockers.flat();
+}
+
+/** All of this cluster's launch templates, and those of its instance profiles that no instance uses. */
+export async function removeStrayResources({ settings, log }: Services): Promise<void> {
+  // The collectors spare what was in use within some refresh intervals. With an interval of zero they spare nothing.
+  const intervals = { refreshIntervalMs: 0, amiRefreshIntervalMs: 0, subnetRefreshIntervalMs: 0 };
+  const unneeded = { clusterCaBundle: '', kubernetesVersion: '', reservedCapacity: false };
+  const aws = await connect({ ...settings, ...intervals, ...unneeded }, log);
+  try {
+    await new LaunchTemplates(aws).collect([]);
+    await new InstanceProfiles(aws, new Instances(aws)).collect([], []);
+  } finally {
+    aws.close();
+  }
+}

@@ -1,0 +1,140 @@
+import { conditionOf, type Conditioned } from '../../core/api/conditions.js';
+import type { ConfigMap } from '../../core/api/kubernetes.js';
+import { isDeleting, refOf, type KubeObject, type ObjectRef } from '../../core/api/metadata.js';
+import { CRD_NAMES } from '../../core/api/names.js';
+import { messageOf } from '../../core/errors.js';
+import { done, waiting, type Progress, type Step } from '../../core/step.js';
+import type { Ending } from '../../core/termination/cause.js';
+import { settledDeadlineMs, settling } from '../../core/termination/deadline.js';
+import { describeProgress, FORCE_UNINSTALL, progressOf, withoutAdvice } from '../../core/termination/progress.js';
+import { isJoinerClaim, isJoinerPool } from '../kube/cache.js';
+import { ignoreGone, type KubeClient } from '../kube/client.js';
+import { KINDS, type Kind } from '../kube/kinds.js';
+import type { Services } from '../services.js';
+import { CASCADE_RECHECK_MS, CLEAN_UP_ALLOWANCE_MS, endMembers, isRefusal, remainingNodes } from './cascade.js';
+import { endStrayInstances, removeStrayResources } from './leftovers.js';
+import { ownObjects } from './own-objects.js';
+
+// Every step first reads the uninstall's record, so that only someone who may write in Joiner's namespace starts one.
+
+export const UNINSTALLED: Ending = { cause: 'Uninstalled', detail: 'Joiner was uninstalled' };
+const RECHECK_UP_TO_MS = 10_000;
+
+/** The claims are told first, so that their cause is the uninstall and not their pool's deletion. */
+export async function uninstallNodes(services: Services, ref: ObjectRef): Promise<Step> {
+  const record = await readRecord(services, ref);
+  const ending = { ...UNINSTALLED, deadlineMs: settledDeadlineMs(record) };
+  const progress = await endMembers(services, { includes: () => true, ending, force: FORCE_UNINSTALL });
+  const pools = (await services.kube.list(KINDS.nodePool)).filter(isJoinerPool);
+  const blockers = await deleteAll(services, KINDS.nodePool, pools, record);
+  if (progress) return report(services, record, progress, CASCADE_RECHECK_MS);
+  return waitFor(services, record, blockers);
+}
+
+export async function uninstallNodeClasses(services: Services, ref: ObjectRef): Promise<Step> {
+  const record = await readRecord(services, ref);
+  const classes = await services.kube.list(KINDS.nodeClass);
+  if (classes.length === 0) return done();
+  const blockers = await deleteAll(services, KINDS.nodeClass, classes, record);
+  // A stray instance would keep its class's instance profile, and so the class, for ever.
+  return waitFor(services, record, [...blockers, ...(await strayBlockers(services))]);
+}
+
+/** No deadline leaves an instance behind. Past it, what costs nothing is reported and left. */
+export async function uninstallLeftovers(services: Services, ref: ObjectRef): Promise<Step> {
+  const record = await readRecord(services, ref);
+  const strays = await strayBlockers(services);
+  if (strays.length > 0) return waitFor(services, record, strays);
+  try {
+    await removeStrayResources(services);
+    return done();
+  } catch (error) {
+    const blocker = `launch templates or instance profiles cannot be removed: ${messageOf(error)}`;
+    const giveUpAtMs = (settledDeadlineMs(record) ?? Infinity) + CLEAN_UP_ALLOWANCE_MS;
+    if (Date.now() < giveUpAtMs) return waitFor(services, record, [blocker]);
+    services.events.warning(KINDS.configMap, record, 'AwsResourcesLeft', `Left behind at the deadline: ${blocker}`);
+    return done();
+  }
+}
+
+export async function uninstallCrds(services: Services, ref: ObjectRef): Promise<Step> {
+  const record = await readRecord(services, ref);
+  return waitFor(services, record, await deleteAll(services, KINDS.crd, await removableCrds(services.kube)));
+}
+
+export async function finishUninstall(services: Services, ref: ObjectRef): Promise<Step> {
+  const record = await readRecord(services, ref);
+  for (const { kind, object } of await ownObjects(services.kube, services.settings)) {
+    const refusal = await tryDelete(services.kube, kind, object);
+    if (refusal) return waitFor(services, record, [refusal]);
+  }
+  services.log.info('uninstalled');
+  return done();
+}
+
+/** Whoever else has a pool or a claim, as EKS Auto Mode does, needs both of those CRDs. */
+export async function removableCrds(kube: KubeClient): Promise<KubeObject[]> {
+  const isOnlyJoiners =
+    (await kube.list(KINDS.nodePool)).every(isJoinerPool) && (await kube.list(KINDS.nodeClaim)).every(isJoinerClaim);
+  const names = isOnlyJoiners ? Object.values(CRD_NAMES) : [CRD_NAMES.nodeClass];
+  return (await Promise.all(names.map((name) => kube.get(KINDS.crd, name)))).filter((crd) => crd !== undefined);
+}
+
+function readRecord({ kube, settings }: Services, ref: ObjectRef): Promise<ConfigMap> {
+  return kube.read(KINDS.configMap, ref, settings.joinerNamespace);
+}
+
+function strayBlockers(services: Services): Promise<string[]> {
+  return endStrayInstances(services).catch((error: unknown) => [`cannot look for instances: ${messageOf(error)}`]);
+}
+
+/** Deletes the objects, passes the record's deadline down, and says what each still waits for. */
+async function deleteAll(
+  { kube }: Services,
+  kind: Kind,
+  objects: Conditioned[],
+  record?: ConfigMap,
+): Promise<string[]> {
+  const deadlineMs = record && settledDeadlineMs(record);
+  const deleteOne = async (object: Conditioned): Promise<string> => {
+    const refusal = isDeleting(object) ? undefined : await tryDelete(kube, kind, object);
+    if (refusal) return refusal;
+    const current = await kube.read(kind, refOf(object)).catch(ignoreGone);
+    if (current) {
+      await kube
+        .update(kind, current, (latest) => ({ metadata: { annotations: settling(latest, deadlineMs) } }))
+        .catch(ignoreGone);
+    }
+    const subject = `${kind.kind} ${object.metadata.name}`;
+    const said = conditionOf(object, 'Terminating')?.message;
+    const finalizers = current?.metadata.finalizers?.join(', ');
+    if (said) return `${subject} is terminating (${withoutAdvice(said)})`;
+    return finalizers ? `${subject} waits for the finalizer ${finalizers}` : `${subject} is terminating`;
+  };
+  return Promise.all(objects.map(deleteOne));
+}
+
+/** Returns the refusal, if any. */
+async function tryDelete(kube: KubeClient, kind: Kind, object: KubeObject): Promise<string | undefined> {
+  try {
+    await kube.delete(kind, object);
+    return undefined;
+  } catch (error) {
+    if (!isRefusal(error)) throw error;
+    return `${kind.kind} ${object.metadata.name} cannot be deleted: ${error.message}`;
+  }
+}
+
+async function waitFor(services: Services, record: ConfigMap, blockers: string[]): Promise<Step> {
+  if (blockers.length === 0) return done();
+  const progress = progressOf(0, blockers, settledDeadlineMs(record), FORCE_UNINSTALL);
+  return report(services, record, progress, RECHECK_UP_TO_MS);
+}
+
+/** `joiner uninstall` shows what is written here. */
+async function report(services: Services, record: ConfigMap, progress: Progress, pollUpToMs: number): Promise<Step> {
+  const message = describeProgress(remainingNodes(progress), progress);
+  await services.kube.update(KINDS.configMap, record, () => ({ data: { progress: message } }));
+  services.events.normal(KINDS.configMap, record, 'Uninstalling', message);
+  return waiting(message, { progress, pollUpToMs });
+}
