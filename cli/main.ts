@@ -8,6 +8,9 @@ interface CommandFile {
   define(program: Command): void;
 }
 
+// The AWS SDK would otherwise open every command with several lines about Node's version.
+process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED ??= 'true';
+
 const manifest = readFileSync(new URL('../../package.json', import.meta.url), 'utf8');
 const { version, description } = JSON.parse(manifest) as { version: string; description: string };
 
