@@ -1,4 +1,5 @@
 import { expect } from '@jest/globals';
+import { CONFIG_MAPS } from '../../core/api/names.js';
 import { tolerate, type KubeApi, type KubeList } from '../../infra/sandbox/kube-api.js';
 import type { Stored } from '../../infra/sandbox/kube-types.js';
 import { eventually } from './eventually.js';
@@ -24,7 +25,7 @@ async function forceAway(kube: KubeApi, kind: Kind): Promise<string[]> {
   return Promise.all(removals);
 }
 
-/** Removes workloads, pools, classes, claims, nodes and volumes, until a whole pass finds none; then their events. */
+/** Removes workloads, pools, classes, claims, nodes and volumes, until a whole pass finds none; then events and pauses. */
 export async function emptyCluster(kube: KubeApi): Promise<void> {
   await eventually(async () => {
     const found: string[][] = [];
@@ -32,4 +33,7 @@ export async function emptyCluster(kube: KubeApi): Promise<void> {
     expect(found.flat()).toEqual([]);
   });
   await kube.delete(collectionPath('events', 'default'));
+  for (const name of Object.values(CONFIG_MAPS)) {
+    await kube.delete(objectPath('configmaps', name, 'kube-system')).catch(tolerate(404));
+  }
 }
