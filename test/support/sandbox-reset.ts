@@ -33,6 +33,8 @@ export async function emptyCluster(kube: KubeApi): Promise<void> {
     expect(found.flat()).toEqual([]);
   });
   await kube.delete(collectionPath('events', 'default'));
+  // The next controller need not wait for a killed one's Lease to lapse.
+  await kube.delete(`${collectionPath('leases', 'kube-system')}?labelSelector=!apiserver.kubernetes.io/identity`);
   for (const name of Object.values(CONFIG_MAPS)) {
     await kube.delete(objectPath('configmaps', name, 'kube-system')).catch(tolerate(404));
   }
