@@ -1,16 +1,17 @@
 import { z } from 'zod';
 
+const errorSchema = z.object({ name: z.string(), message: z.string(), code: z.string().optional().catch(undefined) });
 const replySchema = z.object({ $metadata: z.object({ httpStatusCode: z.number() }) });
 
 /** AWS's error code, or the system's for a connection that failed. */
 export function codeOf(error: unknown): string {
-  if (!(error instanceof Error)) return 'Unknown';
-  return (error as NodeJS.ErrnoException).code ?? error.name;
+  const { code, name } = errorSchema.safeParse(error).data ?? {};
+  return code ?? name ?? 'Unknown';
 }
 
 /** One line that starts with the code. */
 export function describeError(error: unknown): string {
-  const message = error instanceof Error ? (error.message.split('\n')[0] ?? '') : String(error);
+  const [message = ''] = (errorSchema.safeParse(error).data?.message ?? String(error)).split('\n');
   const code = codeOf(error);
   return code === 'Error' || message.includes(code) ? message : `${code}: ${message}`;
 }

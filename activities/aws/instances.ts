@@ -11,7 +11,7 @@ import { filter } from '../../core/ec2/selectors.js';
 import { DISRUPTIVE_EVENT_CODES, failedChecksOf, type FailedStatusCheck } from '../../core/ec2/status-check.js';
 import { TAGS, toTagList, type Tags } from '../../core/ec2/tags.js';
 import { allPages, type Aws } from './clients.js';
-import { codeOf, isClientFault, isThrottling } from './errors.js';
+import { codeOf, describeError, isClientFault, isThrottling } from './errors.js';
 
 export type Termination = 'shutting-down' | 'terminated' | 'notFound';
 
@@ -125,7 +125,10 @@ export class Instances {
         const half = Math.ceil(ids.length / 2);
         return [...(await this.terminateAll(ids.slice(0, half))), ...(await this.terminateAll(ids.slice(half)))];
       }
-      return ids.map(() => (codeOf(error) === 'InvalidInstanceID.NotFound' ? 'notFound' : (error as Error)));
+      const isUnknown = codeOf(error) === 'InvalidInstanceID.NotFound';
+      return ids.map((id) =>
+        isUnknown ? 'notFound' : new Error(`cannot terminate ${id}: ${describeError(error)}`, { cause: error }),
+      );
     }
   }
 

@@ -1,0 +1,66 @@
+import { readFileSync } from 'node:fs';
+import { stringify } from 'yaml';
+
+export const IAM_FOLDER = new URL('../iam/', import.meta.url);
+
+const read = (file: string): string => readFileSync(new URL(file, IAM_FOLDER), 'utf8');
+
+/** CloudFormation's names for the variables of the JSON files. */
+const VARIABLES: Record<string, string> = {
+  partition: 'AWS::Partition',
+  region: 'AWS::Region',
+  account_id: 'AWS::AccountId',
+  cluster_name: 'ClusterName',
+  node_role_arn: 'NodeRoleArn',
+  queue_arn: 'InterruptionQueue.Arn',
+};
+
+/** A policy goes in as text, because CloudFormation cannot substitute into the keys of a map. */
+function policy(file: string): object {
+  return { 'Fn::Sub': read(file).replace(/\$\{(\w+)\}/g, (_, name: string) => `\${${VARIABLES[name] ?? name}}`) };
+}
+
+/** The stack that holds what the JSON files in infra/iam describe. */
+export function cloudFormationTemplate(): string {
+  const patterns = JSON.parse(read('event-patterns.json')) as Record<string, object>;
+  const rules = Object.entries(patterns).map(([name, EventPattern]): [string, object] => [
+    `${name}Rule`,
+    {
+      Type: 'AWS::Events::Rule',
+      Properties: { EventPattern, Targets: [{ Id: 'queue', Arn: { 'Fn::GetAtt': 'InterruptionQueue.Arn' } }] },
+    },
+  ]);
+  const template = {
+    AWSTemplateFormatVersion: '2010-09-09',
+    Description: "Joiner's IAM policy and interruption queue",
+    Parameters: {
+      ClusterName: { Type: 'String' },
+      NodeRoleArn: { Type: 'String', Description: 'The role that nodes run as' },
+    },
+    Resources: {
+      ControllerPolicy: {
+        Type: 'AWS::IAM::ManagedPolicy',
+        Properties: { PolicyDocument: policy('controller-policy.json') },
+      },
+      InterruptionQueue: {
+        Type: 'AWS::SQS::Queue',
+        Properties: {
+          QueueName: { 'Fn::Sub': 'joiner-${ClusterName}' },
+          MessageRetentionPeriod: 300,
+          SqsManagedSseEnabled: true,
+        },
+      },
+      InterruptionQueuePolicy: {
+        Type: 'AWS::SQS::QueuePolicy',
+        Properties: { Queues: [{ Ref: 'InterruptionQueue' }], PolicyDocument: policy('queue-policy.json') },
+      },
+      ...Object.fromEntries(rules),
+    },
+    Outputs: {
+      ControllerPolicyArn: { Value: { Ref: 'ControllerPolicy' } },
+      InterruptionQueueName: { Value: { 'Fn::GetAtt': 'InterruptionQueue.QueueName' } },
+    },
+  };
+  const yaml = stringify(template, { version: '1.1', lineWidth: 0, singleQuote: true });
+  return `# Generated from the JSON files beside it: npx tsx infra/scripts/write-cloudformation.ts\n${yaml}`;
+}
