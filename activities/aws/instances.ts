@@ -67,8 +67,9 @@ export class Instances {
   }
 
   /** Anyone's, as long as they are not terminated. */
-  usingProfile(arn: string): Promise<Instance[]> {
-    return this.list(filter('iam-instance-profile.arn', arn), filter('instance-state-name', ...LIVE_STATES));
+  async usingProfile(name: string): Promise<Instance[]> {
+    const live = await this.list(filter('instance-state-name', ...LIVE_STATES));
+    return live.filter(({ instanceProfile }) => instanceProfile === name);
   }
 
   async terminate(id: string): Promise<Termination> {
