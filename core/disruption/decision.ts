@@ -83,6 +83,7 @@ export type Stay =
   | { kind: 'receivingPods' }
   | { kind: 'budget'; reason: DisruptionReason; heldBy?: string; untilMs?: number }
   | { kind: 'nodeLimit'; limit: number }
+  | { kind: 'cannotLaunch'; why: string }
   | { kind: 'priceUnknown' }
   | { kind: 'podFitsNowhere'; pod: string; why: string }
   | { kind: 'noCheaperOption' }
@@ -133,6 +134,7 @@ const WORDING: Wording = {
     },
   ],
   nodeLimit: ['NodeLimit', ({ limit }) => `its NodePool's limit of ${limit} nodes leaves no room for a replacement`],
+  cannotLaunch: ['CannotLaunchReplacement', ({ why }) => `no replacement can be launched: ${why}`],
   priceUnknown: ['PriceUnknown', () => "the price of the node's instance type, zone and capacity type is not known"],
   podFitsNowhere: ['PodFitsNowhereElse', ({ pod, why }) => `pod ${pod} would have no other node: ${why}`],
   noCheaperOption: ['NoCheaperOption', () => 'its pods do not all fit on other nodes, and no cheaper node holds them'],

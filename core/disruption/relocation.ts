@@ -1,0 +1,108 @@
+import { keyOf } from '../api/metadata.js';
+import { compareText } from '../scheduling/collections.js';
+import type { Candidate } from './candidates.js';
+import type { Stay } from './decision.js';
+import type { Berth, Mover, SchedulerModel } from './scheduler-model.js';
+import type { Order, Shop } from './shop.js';
+
+/** Each round buys for the pods that the last one's replacements drew or stranded. The last buys for all. */
+const MAX_ROUNDS = 3;
+
+/** What a move asks of its replacements. */
+export interface Terms {
+  /** The orders for these pods, or why there are none on these terms. */
+  order(movers: Mover[]): Order[] | Stay;
+  /** For a node that must go even if kube-scheduler may leave some of its pods to provisioning. */
+  acceptsStranding?: boolean;
+}
+
+export const isStay = (outcome: Order[] | Stay): outcome is Stay => !Array.isArray(outcome);
+
+/** Terms on which nothing is bought. */
+export const withoutReplacements = (stay: Stay): Terms => ({ order: () => stay });
+
+const sizeOf = ({ group }: Mover): number => (group.requests.cpu ?? 0) + (group.requests.memory ?? 0) / 2 ** 23;
+
+/** Nobody chooses the order in which successors arrive. With the small ones first, the large find least room. */
+function arrivalOrders(movers: Mover[]): Mover[][] {
+  const byName = movers.toSorted((one, other) => compareText(keyOf(one.pod), keyOf(other.pod)));
+  const smallestFirst = byName.toSorted((one, other) => sizeOf(one) - sizeOf(other));
+  return smallestFirst.every((mover, at) => mover === byName[at]) ? [byName] : [smallestFirst, byName];
+}
+
+/** Finds where the pods of nodes that go would end up, and what must be launched for them. */
+export class Relocator {
+  constructor(
+    private readonly scheduler: SchedulerModel,
+    private readonly shop: Shop,
+  ) {}
+
+  /**
+   * Returns the replacements, and leaves the move in the model for later ones to reckon with.
+   * Or returns why the nodes stay, which may be `held` if nothing else keeps them, and changes nothing.
+   */
+  relocate(candidates: readonly Candidate[], terms: Terms, held?: Stay): Order[] | Stay {
+    const undo = this.scheduler.checkpoint();
+    const found = this.vacate(candidates) ?? this.findOrders(candidates, terms);
+    const outcome = isStay(found) ? found : (held ?? this.shop.whyOverLimit(found, candidates) ?? found);
+    if (isStay(outcome)) undo();
+    else this.shop.confirm(outcome, candidates);
+    return outcome;
+  }
+
+  /** Pods that were counting on these nodes do not wait for this move's replacements, so they need room that exists. */
+  private vacate(candidates: readonly Candidate[]): Stay | undefined {
+    const { scheduler } = this;
+    for (const { berth } of candidates) scheduler.close(berth);
+    const guests = candidates.flatMap(({ berth }) => scheduler.recallGuests(berth));
+    if (this.rehearse(guests, []).length > 0) return { kind: 'receivingPods' };
+    for (const { berth, movers } of candidates) scheduler.evict(berth, movers);
+    return undefined;
+  }
+
+  private findOrders(candidates: readonly Candidate[], terms: Terms): Order[] | Stay {
+    const movers = candidates.flatMap(({ movers, isEmpty }) => (isEmpty && !terms.acceptsStranding ? [] : movers));
+    let unplaced = this.rehearse(movers, []);
+    if (unplaced.length === 0) return [];
+    for (let round = 1; ; round++) {
+      const orders = terms.order(unplaced);
+      if (isStay(orders))
+        return round === 1 || orders.kind !== 'noCheaperOption' ? orders : { kind: 'podsWouldScatter' };
+      const isLast = unplaced.length === movers.length;
+      const berths = orders.map((order) => this.shop.berthFor(order));
+      unplaced = this.rehearse(movers, berths, isLast && terms.acceptsStranding);
+      if (unplaced.length === 0) return orders;
+      if (isLast) return { kind: 'podsWouldScatter' };
+      if (round === MAX_ROUNDS - 1) unplaced = movers;
+    }
+  }
+
+  /**
+   * Lands the pods in each order. If none is stranded, the last landing is kept and nothing is returned.
+   * Otherwise returns the pods that no existing node took.
+   */
+  private rehearse(movers: Mover[], newBerths: Berth[], acceptsStranding = false): Mover[] {
+    const { scheduler } = this;
+    let undo = scheduler.checkpoint();
+    for (const arrivals of arrivalOrders(movers)) {
+      undo();
+      undo = scheduler.checkpoint();
+      for (const berth of newBerths) scheduler.add(berth);
+      const stranded = this.landAll(arrivals);
+      if (stranded.length === 0 || acceptsStranding) continue;
+      const unplaced = [...stranded, ...newBerths.flatMap(({ guests }) => guests)];
+      undo();
+      return unplaced;
+    }
+    // A later move must hold even if this one is called off, so it may not count on these.
+    for (const berth of newBerths) scheduler.close(berth);
+    return [];
+  }
+
+  /** kube-scheduler tries a pod again, and by then a spread or an affinity may allow it. */
+  private landAll(arrivals: Mover[]): Mover[] {
+    const stranded = arrivals.filter((mover) => !this.scheduler.land(mover));
+    const mayYetLand = stranded.length < arrivals.length && stranded.some(({ group }) => group.barest.rules.length > 0);
+    return mayYetLand ? this.landAll(stranded) : stranded;
+  }
+}

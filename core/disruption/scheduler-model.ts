@@ -1,0 +1,176 @@
+import { isDeleting } from '../api/metadata.js';
+import type { Pod } from '../api/pod.js';
+import type { Resources } from '../api/quantity.js';
+import { remember } from '../scheduling/collections.js';
+import type { Host } from '../scheduling/hosts.js';
+import type { Market } from '../scheduling/market.js';
+import { Occupancy } from '../scheduling/occupancy.js';
+import type { PodGroup } from '../scheduling/pod-groups.js';
+import type { Needs } from '../scheduling/pod-needs.js';
+import { hasRoom } from '../scheduling/room.js';
+import { passes } from '../scheduling/site.js';
+import type { Tally, Topology } from '../scheduling/topology.js';
+
+/** A pod that needs a node, now or once it is evicted. */
+export interface Mover {
+  pod: Pod;
+  group: PodGroup;
+}
+
+/** A node as the model sees it. */
+export class Berth {
+  isOpen = true;
+  isSetAside = false;
+  /** The pods that the model has landed here. */
+  readonly guests: Mover[] = [];
+  readonly free: Resources;
+  // Copies of what `free` says, as scoring reads them for every pod and node.
+  freeCpu = 0;
+  freeMemory = 0;
+  private readonly perCpu: number;
+  private readonly perMemory: number;
+
+  constructor(
+    readonly host: Host,
+    { cpu, memory }: Resources,
+  ) {
+    this.free = { ...host.room };
+    this.perCpu = 1 / (cpu || 1);
+    this.perMemory = 1 / (memory || 1);
+    this.take({}, 0);
+  }
+
+  take(requests: Resources, times: number): void {
+    for (const name in requests) this.free[name] = (this.free[name] ?? 0) - requests[name]! * times;
+    this.freeCpu = Math.max(0, this.free.cpu ?? 0);
+    this.freeMemory = Math.max(0, this.free.memory ?? 0);
+  }
+
+  /**
+   * With shares c and m of CPU and memory left free, LeastAllocated gives (c + m) / 2 and BalancedAllocation
+   * 1 - |c - m| / 2. They weigh the same, so their sum rises with the smaller share alone. Negative if there is no room.
+   */
+  scoreWith(cpu: number, memory: number): number {
+    const cpuShare = (this.freeCpu - cpu) * this.perCpu;
+    const memoryShare = (this.freeMemory - memory) * this.perMemory;
+    return cpuShare < memoryShare ? cpuShare : memoryShare;
+  }
+}
+
+/** Where kube-scheduler would put pods, one after another. Every change can be taken back. */
+export class SchedulerModel {
+  private readonly counts = new Map<Tally, Map<string, number>>();
+  private readonly occupancy: Occupancy;
+  private readonly undoSteps: (() => void)[] = [];
+
+  constructor(
+    private readonly berths: Berth[],
+    private readonly topology: Topology,
+    private readonly market: Market,
+  ) {
+    this.occupancy = new Occupancy(topology, new Map(), this.counts);
+  }
+
+  /** Returns the function that takes back all that is done from here on. */
+  checkpoint(): () => void {
+    const { length } = this.undoSteps;
+    return () => {
+      while (this.undoSteps.length > length) this.undoSteps.pop()!();
+    };
+  }
+
+  add(berth: Berth): void {
+    this.berths.push(berth);
+    this.undoSteps.push(() => this.berths.pop());
+  }
+
+  close(berth: Berth): void {
+    const { isOpen } = berth;
+    berth.isOpen = false;
+    this.undoSteps.push(() => (berth.isOpen = isOpen));
+  }
+
+  /** Keeps pods off nodes that stay, until the function returned is called. */
+  setAside(berths: readonly Berth[]): () => void {
+    for (const berth of berths) berth.isSetAside = true;
+    return () => {
+      for (const berth of berths) berth.isSetAside = false;
+    };
+  }
+
+  /** Takes these pods off a closed node, so that no spread or affinity counts them there. */
+  evict(berth: Berth, movers: readonly Mover[]): void {
+    for (const { pod, group } of movers) if (!isDeleting(pod)) this.count(group, berth, -1);
+  }
+
+  /** Takes the pods that were landed on a closed node off it again, and returns them. */
+  recallGuests(berth: Berth): Mover[] {
+    const guests = berth.guests.splice(0);
+    this.undoSteps.push(() => berth.guests.push(...guests));
+    for (const { group } of guests) this.count(group, berth, -1);
+    return guests;
+  }
+
+  fits(group: PodGroup, berth: Berth, needs: Needs = group.barest): boolean {
+    return (
+      hasRoom(berth.free, group.requests) &&
+      berth.host.accepts(needs) &&
+      !this.occupancy.objection(this.topology.checksOf(group, needs), berth.host)
+    );
+  }
+
+  /** Returns where the pod went. As in provisioning, it gives up a preference only if no new node could meet it. */
+  land(mover: Mover): Berth | undefined {
+    const { group } = mover;
+    for (const needs of group.fault ? [] : group.relaxations) {
+      const berth = this.bestFor(group, needs);
+      if (berth) this.seat(mover, berth);
+      if (berth || needs === group.barest || this.couldBuy(group, needs)) return berth;
+    }
+    return undefined;
+  }
+
+  seat(mover: Mover, berth: Berth): void {
+    const { group } = mover;
+    berth.guests.push(mover);
+    berth.take(group.requests, 1);
+    this.undoSteps.push(() => {
+      berth.guests.pop();
+      berth.take(group.requests, -1);
+    });
+    this.count(group, berth, 1);
+  }
+
+  private bestFor(group: PodGroup, needs: Needs): Berth | undefined {
+    const { cpu = 0, memory = 0 } = group.requests;
+    let best: Berth | undefined;
+    let bestScore = -Number.MIN_VALUE;
+    for (const berth of this.berths) {
+      const score = berth.scoreWith(cpu, memory);
+      if (score <= bestScore || !berth.isOpen || berth.isSetAside || !this.fits(group, berth, needs)) continue;
+      best = berth;
+      bestScore = score;
+    }
+    return best;
+  }
+
+  private couldBuy(group: PodGroup, needs: Needs): boolean {
+    const checks = this.topology.checksOf(group, needs);
+    return this.market
+      .domainsFor(needs.launch, this.topology.keysOf(group))
+      .some(({ offers }) => !this.occupancy.objection(checks, offers[0]!));
+  }
+
+  private count(group: PodGroup, { host }: Berth, change: number): void {
+    for (const tally of this.topology.talliesOf(group)) {
+      const { topologyKey, sites } = tally.census;
+      const domain = host.label(topologyKey);
+      if (domain === undefined || (sites && !passes(host, sites))) continue;
+      const counts = remember(this.counts, tally, () => new Map(tally.counts));
+      const set = (count: number): unknown => (count > 0 ? counts.set(domain, count) : counts.delete(domain));
+      const before = counts.get(domain) ?? 0;
+      set(before + change);
+      this.undoSteps.push(() => set(before));
+    }
+  }
+}
