@@ -1,0 +1,33 @@
+import { endLostClaims, releaseStrandedNodes } from '../../activities/housekeeping/lost-instances.js';
+import { OrphanCollector } from '../../activities/housekeeping/orphans.js';
+import { messageOf } from '../../core/errors.js';
+import type { Duty } from '../duty.js';
+import { repeat } from '../work-queue.js';
+
+/** In refresh intervals. */
+const UNUSED_RESOURCES_PERIOD = 5;
+
+/** Removes what Kubernetes and EC2 disagree about, and the AWS resources that nothing uses any more. */
+export const duty: Duty = {
+  runsOn: 'leader',
+  start(context) {
+    const { cache, cloud, log, settings, signal } = context;
+    // Without the CRD there are no claims to be seen, which says nothing of what is needed.
+    const seesClaims = (): boolean => context.mayDecide() && cache.crd('nodeClaim') !== undefined;
+    const orphans = new OrphanCollector(context);
+    signal.addEventListener('abort', () => orphans.stop());
+
+    repeat(context, "list the cluster's instances", settings.awsRefreshInterval, async () => {
+      if (!seesClaims()) return;
+      const fleet = await cloud.ownedInstances();
+      const warn = (task: string) => (error: unknown) => log.warn({ error: messageOf(error) }, `cannot ${task}`);
+      await orphans.collect(fleet).catch(warn('collect orphan instances'));
+      await endLostClaims(context, fleet).catch(warn('end NodeClaims whose instance is gone'));
+      await releaseStrandedNodes(context, fleet).catch(warn('release Nodes whose instance is gone'));
+    });
+
+    repeat(context, 'remove unused AWS resources', UNUSED_RESOURCES_PERIOD * settings.awsRefreshInterval, async () => {
+      if (seesClaims() && cache.crd('nodeClass')) await cloud.collectUnused(cache.classes.list(), cache.claims.list());
+    });
+  },
+};
