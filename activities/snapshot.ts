@@ -1,14 +1,17 @@
 import { isDeleting } from '../core/api/metadata.js';
+import type { NodePool } from '../core/api/nodepool.js';
 import { amountOf, type Resources } from '../core/api/quantity.js';
 import { messageOf } from '../core/errors.js';
 import { poolClosure } from '../core/lifecycle/pool-closure.js';
+import { passOverOf, ranked, type PassOver } from '../core/lifecycle/pool-health.js';
 import type { PlanOptions } from '../core/scheduling/plan.js';
 import type { Snapshot } from '../core/scheduling/snapshot.js';
 import type { Settings } from '../core/settings/parse.js';
 import type { ClusterCache } from './kube/cache.js';
 import type { Services } from './services.js';
 
-export async function takeSnapshot({ cache, cloud }: Pick<Services, 'cache' | 'cloud'>): Promise<Snapshot> {
+export async function takeSnapshot(services: Pick<Services, 'cache' | 'cloud' | 'settings'>): Promise<Snapshot> {
+  const { cache, cloud } = services;
   const instanceTypes: Snapshot['instanceTypes'] = {};
   const unpriced = new Map<string, string>();
   for (const nodeClass of cache.classes.list()) {
@@ -21,13 +24,12 @@ export async function takeSnapshot({ cache, cloud }: Pick<Services, 'cache' | 'c
   // No await from here on, so that all the lists are of one moment.
   const pools = cache.pools.list();
   const closures = pools.flatMap((pool): [string, string][] => {
-    const className = pool.spec.template.spec.nodeClassRef.name;
-    const reason = clusterClosure(cache) ?? poolClosure(pool, cache.classes.get(className)) ?? unpriced.get(className);
+    const reason = closureOf(services, pool) ?? unpriced.get(pool.spec.template.spec.nodeClassRef.name);
     return reason === undefined ? [] : [[pool.metadata.name, reason]];
   });
   return {
     nowMs: Date.now(),
-    pools,
+    pools: pools.map((pool) => ranked(pool, passOverIn(services, pool), Date.now())),
     closedPools: Object.fromEntries(closures),
     instanceTypes,
     claims: cache.claims.list(),
@@ -41,6 +43,20 @@ export async function takeSnapshot({ cache, cloud }: Pick<Services, 'cache' | 'c
     storageClasses: cache.storageClasses.list(),
     csiNodes: cache.csiNodes.list(),
   };
+}
+
+/** Why this pool may launch nothing now, if so. */
+export function closureOf(services: Pick<Services, 'cache' | 'settings'>, pool: NodePool): string | undefined {
+  const { cache } = services;
+  const passOver = passOverIn(services, pool);
+  const rest = passOver && Date.now() < passOver.restsUntilMs ? passOver.reason : undefined;
+  return (
+    clusterClosure(cache) ?? poolClosure(pool, cache.classes.get(pool.spec.template.spec.nodeClassRef.name)) ?? rest
+  );
+}
+
+function passOverIn({ cache, settings }: Pick<Services, 'cache' | 'settings'>, pool: NodePool): PassOver | undefined {
+  return passOverOf(pool, cache.classes.get(pool.spec.template.spec.nodeClassRef.name), settings.awsRefreshInterval);
 }
 
 /** Why no pool at all may launch, if so. */
