@@ -15,9 +15,10 @@ export async function endNodeClassClaims(services: Services, ref: ObjectRef): Pr
   const { parent, deadlineMs } = await openCascade(services, KINDS.nodeClass, ref, cache.crd('nodeClass'));
   // Read afresh: a rename changes the pool and deletes the class within a moment.
   const pools = await kube.list(KINDS.nodePool);
+  const hasDeadline = deadlineMs !== undefined;
   const progress = await endMembers(services, {
     includes: (claim) => claim.spec.nodeClassRef.name === ref.name,
-    holdOn: (claim) => holdOn(claim, { nodeClass: parent, pools, onDelete: settings.onNodeclassDelete, deadlineMs }),
+    holdOn: (claim) => holdOn(claim, { nodeClass: parent, pools, onDelete: settings.onNodeclassDelete, hasDeadline }),
     ending: { cause: 'NodeClassDeleted', detail: `EC2NodeClass ${ref.name} was deleted`, deadlineMs },
     force: forceCommand('ec2nodeclass', ref.name),
   });

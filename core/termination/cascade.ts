@@ -1,4 +1,4 @@
-import { conditionOf } from '../api/conditions.js';
+import { conditionOf, type Conditioned } from '../api/conditions.js';
 import { annotationOf, isDeleting, isOwnedBy, type KubeObject } from '../api/metadata.js';
 import { EXTENSIONS } from '../api/names.js';
 import type { NodeClaim } from '../api/nodeclaim.js';
@@ -17,11 +17,11 @@ export interface ClassDeletion {
   pools: readonly NodePool[];
   /** The cluster-wide default for `joiner.sh/on-delete`. */
   onDelete: 'Delete' | 'Wait';
-  deadlineMs?: number;
+  hasDeadline: boolean;
 }
 
 /** The guards against a class that a GitOps prune removed by accident. */
-export function holdOn(claim: NodeClaim, { nodeClass, pools, onDelete, deadlineMs }: ClassDeletion): Hold | undefined {
+export function holdOn(claim: NodeClaim, { nodeClass, pools, onDelete, hasDeadline }: ClassDeletion): Hold | undefined {
   if (isDeleting(claim)) return undefined;
   const annotated = annotationOf(nodeClass, EXTENSIONS.onDelete);
   // Anything but Delete holds, so that a misspelt guard still guards.
@@ -34,18 +34,24 @@ export function holdOn(claim: NodeClaim, { nodeClass, pools, onDelete, deadlineM
   }
   const pool = pools.find((candidate) => isOwnedBy(claim, candidate) && !isDeleting(candidate));
   const successor = pool?.spec.template.spec.nodeClassRef.name;
-  if (!pool || successor === nodeClass.metadata.name || deadlineMs !== undefined) return undefined;
+  if (!pool || successor === nodeClass.metadata.name || hasDeadline) return undefined;
   return {
     reason: `waits to be replaced through drift, as NodePool ${pool.metadata.name} now uses EC2NodeClass ${successor}`,
   };
 }
 
 /** What a terminating claim waits for, if it has said so. */
-export function terminationBlocker(claim: NodeClaim): string | undefined {
+export function terminationWait(claim: Conditioned): string | undefined {
   const open = ['Drained', 'VolumesDetached', 'InstanceTerminating']
     .map((type) => conditionOf(claim, type))
     .find((condition) => condition?.status === 'Unknown');
-  return open?.message ? withoutAdvice(open.message) : undefined;
+  return open?.message || undefined;
+}
+
+/** The same for a cascade, which states its own deadline and command. */
+export function terminationBlocker(claim: NodeClaim): string | undefined {
+  const wait = terminationWait(claim);
+  return wait && withoutAdvice(wait);
 }
 
 /** What a cascade minds about a claim. It is woken when this changes. */

@@ -57,6 +57,12 @@ export function cascadeDeadline(object: KubeObject, crd: KubeObject | undefined)
   };
 }
 
+/** Whether a pool or class, if deleted now with that grace period or none, would have a deadline. */
+export function wouldHaveDeadline(object: KubeObject, graceSeconds: number | undefined): boolean {
+  const annotatedMs = parseDuration(annotationOf(object, EXTENSIONS.deletionGracePeriod));
+  return (graceSeconds ?? annotatedMs ?? settledDeadlineMs(object)) !== undefined;
+}
+
 function afterDeletion(object: KubeObject, graceMs: number | undefined): number | undefined {
   const deletedMs = deletedAtMs(object);
   return deletedMs === undefined || graceMs === undefined ? undefined : deadlineAfter(deletedMs, graceMs);

@@ -1,0 +1,60 @@
+import { conditionOf, withConditions } from '../../core/api/conditions.js';
+import type { Node } from '../../core/api/kubernetes.js';
+import { hasFinalizer, isDeleting, keyOf } from '../../core/api/metadata.js';
+import { FINALIZERS, TAINTS } from '../../core/api/names.js';
+import type { NodeClaim } from '../../core/api/nodeclaim.js';
+import { formatTaint, hasTaint, isSameTaint, type Taint } from '../../core/api/taint.js';
+import type { Settings } from '../../core/settings/parse.js';
+import { isJoinerClaim } from '../kube/cache.js';
+import type { KubeClient } from '../kube/client.js';
+import { KINDS } from '../kube/kinds.js';
+import { ownObjects, type Found } from './own-objects.js';
+
+export interface Removal {
+  what: string;
+  carryOut: () => Promise<unknown>;
+}
+
+/** All that Joiner has added to the cluster and Karpenter would not take away. It reads, and changes nothing. */
+export async function planHandBack(kube: KubeClient, settings: Settings): Promise<Removal[]> {
+  const pools = (await kube.list(KINDS.nodePool)).filter((pool) => hasFinalizer(pool, FINALIZERS.nodePool));
+  const nodes = new Map((await kube.list(KINDS.node)).map((node) => [node.spec.providerID, node]));
+  const claims = (await kube.list(KINDS.nodeClaim)).filter((claim) => isJoinerClaim(claim) && !isDeleting(claim));
+  return [
+    ...pools.map((pool) => ({
+      what: `finalizer ${FINALIZERS.nodePool} of NodePool ${pool.metadata.name}`,
+      carryOut: () => kube.removeFinalizer(KINDS.nodePool, pool, FINALIZERS.nodePool),
+    })),
+    ...claims.flatMap((claim) => {
+      const node = claim.status?.providerID ? nodes.get(claim.status.providerID) : undefined;
+      return isDeleting(node) ? [] : [...taintRemovals(kube, claim, node), ...leaveRemovals(kube, claim)];
+    }),
+    ...(await ownObjects(kube, settings)).map((found) => deletionOf(kube, found)),
+  ];
+}
+
+export function deletionOf(kube: KubeClient, { kind, object }: Found): Removal {
+  return { what: `${kind.kind} ${keyOf(object)}`, carryOut: () => kube.delete(kind, object) };
+}
+
+function taintRemovals(kube: KubeClient, claim: NodeClaim, node: Node | undefined): Removal[] {
+  if (!node) return [];
+  const isJoiners = (taint: Taint): boolean =>
+    isSameTaint(taint, TAINTS.disrupted) || (taint.key.startsWith('joiner.sh/') && !hasTaint(claim.spec.taints, taint));
+  return (node.spec.taints ?? []).filter(isJoiners).map((taint) => ({
+    what: `taint ${formatTaint(taint)} of Node ${node.metadata.name}`,
+    carryOut: () =>
+      kube.update(KINDS.node, node, ({ spec }) => ({
+        spec: { taints: spec.taints?.filter((other) => !isSameTaint(other, taint)) },
+      })),
+  }));
+}
+
+function leaveRemovals(kube: KubeClient, claim: NodeClaim): Removal[] {
+  if (!conditionOf(claim, 'DisruptionReason')) return [];
+  const change = (current: NodeClaim): { status: object } => ({
+    status: { conditions: withConditions(current, { DisruptionReason: null }, Date.now()) },
+  });
+  const what = `condition DisruptionReason of NodeClaim ${claim.metadata.name}`;
+  return [{ what, carryOut: () => kube.update(KINDS.nodeClaim, claim, change, 'status') }];
+}

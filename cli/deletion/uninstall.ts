@@ -1,0 +1,146 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { checkCloudIsOfCluster, FORCED_STEPS } from '../../activities/deletion/force-uninstall.js';
+import { removableCrds } from '../../activities/deletion/uninstall.js';
+import { isJoinerClaim, isJoinerPool } from '../../activities/kube/cache.js';
+import { ignoreGone, type KubeClient } from '../../activities/kube/client.js';
+import { hasStatus } from '../../activities/kube/connection.js';
+import { KINDS } from '../../activities/kube/kinds.js';
+import type { Services } from '../../activities/services.js';
+import { unlessGone } from '../../activities/unless-gone.js';
+import { refOf, type KubeObject, type ObjectRef } from '../../core/api/metadata.js';
+import { CONFIG_MAPS, CRD_NAMES } from '../../core/api/names.js';
+import type { Settings } from '../../core/settings/parse.js';
+import { deadlineAfter, settling } from '../../core/termination/deadline.js';
+import { describePreviews, summarizePreviews, type NodePreview } from '../../core/termination/preview.js';
+import { count, someOf } from '../../core/wording.js';
+import { connectKube, connectServices, createLogger } from '../../worker/services.js';
+import { UsageError } from '../failure.js';
+import { readSettings } from '../settings.js';
+import { confirm } from './confirm.js';
+import { absenceNotice, controllerPresence, leaseKey } from './controller-presence.js';
+import { follow } from './follow.js';
+import { printResult, type UninstallOptions } from './options.js';
+import { previewNodes } from './preview.js';
+
+const FORCED_RECHECK_MS = 1_000;
+
+interface Inventory {
+  nodes: NodePreview[];
+  nodePools: string[];
+  nodeClasses: string[];
+  crds: string[];
+}
+
+/** `joiner uninstall`. The controller does the work, unless it is gone and `--force` is given. */
+export async function uninstall(options: UninstallOptions): Promise<void> {
+  const settings = readSettings(options);
+  const kube = connectKube(settings, options);
+  const inventory = await takeInventory(kube);
+  const plan = describeInventory(kube, inventory);
+  if (options.dryRun) {
+    const lines = [...plan, ...describePreviews(inventory.nodes), 'Nothing was changed.'];
+    return printResult(options, { ...inventory, outcome: 'DryRun' }, lines);
+  }
+
+  const presence = await controllerPresence(kube, settings);
+  if (options.force && presence !== 'running') await uninstallByForce(kube, settings, plan, options);
+  else if (presence === 'gone') {
+    const ways = 'start it, or use --force to terminate the instances with no drain, or --keep-nodes to leave them';
+    throw new Error(`${absenceNotice(settings)}, so nothing was changed: ${ways}`);
+  } else {
+    const graceSeconds = options.gracePeriod ?? (options.force ? 0 : undefined);
+    const terms = graceSeconds === undefined ? 'for as long as that takes' : `for ${graceSeconds}s at most`;
+    await confirm([...plan, `The nodes are drained ${terms}.`], options);
+    const record = await writeRecord(kube, settings, graceSeconds);
+    if (!options.wait) return printResult(options, { ...inventory, outcome: 'Started' }, ['The uninstall has begun.']);
+    await follow(kube, settings, async () => {
+      const current = await kube.read(KINDS.configMap, record, settings.joinerNamespace).catch(ignoreGone);
+      return current && (current.data?.progress ?? `Uninstalling: ${summarizePreviews(inventory.nodes)}`);
+    });
+  }
+
+  const found = await Promise.all(Object.values(CRD_NAMES).map((name) => kube.get(KINDS.crd, name)));
+  const keptCrds = namesOf(found.filter((crd) => crd !== undefined));
+  if (keptCrds.includes(CRD_NAMES.nodeClass)) {
+    throw new Error(`the uninstall was called off: someone deleted the ConfigMap ${CONFIG_MAPS.uninstall}`);
+  }
+  printResult(options, { ...inventory, keptCrds, outcome: 'Uninstalled' }, [
+    ...keptCrds.map((name) => `The CRD ${name} stays, as another controller has pools or claims.`),
+    'Joiner is uninstalled. Its Helm release or process can be removed now.',
+  ]);
+}
+
+async function uninstallByForce(
+  kube: KubeClient,
+  settings: Settings,
+  plan: string[],
+  options: UninstallOptions,
+): Promise<void> {
+  if (!settings.clusterName) throw new UsageError('--force needs --cluster-name (CLUSTER_NAME) to find the instances');
+  const services = await connectServices(settings, kube, createLogger({ ...settings, logLevel: 'warn' }, 2));
+  try {
+    await checkCloudIsOfCluster(services);
+    const ids = (await services.cloud.ownedInstances()).map(({ id }) => id);
+    const instances = `${count(ids.length, 'instance')} of "${settings.clusterName}" in ${services.cloud.region}`;
+    const terms = `With no controller, this terminates ${instances} at once, with no drain: ${someOf(ids, 10) || 'none'}`;
+    await confirm([...plan, terms], options);
+    if (options.yes) console.error(terms);
+    await runForcedSteps(services, await writeRecord(kube, settings, 0));
+    const lease = await kube.get(KINDS.lease, ...leaseKey(settings));
+    if (lease) await kube.delete(KINDS.lease, lease);
+  } finally {
+    services.cache.stop();
+    services.cloud.close();
+  }
+}
+
+async function runForcedSteps(services: Services, record: ObjectRef): Promise<void> {
+  let shown: string | undefined;
+  for (const act of FORCED_STEPS) {
+    for (;;) {
+      const step = await unlessGone(record, () => act(services, record));
+      if (step.kind === 'gone') return;
+      if (step.kind === 'done') break;
+      if (step.reason !== shown) console.error((shown = step.reason));
+      await sleep(FORCED_RECHECK_MS);
+    }
+  }
+}
+
+/** Starts the uninstall, or joins the one that is under way. Its deadline can only come forward. */
+async function writeRecord(kube: KubeClient, settings: Settings, graceSeconds?: number): Promise<ObjectRef> {
+  const metadata = { name: CONFIG_MAPS.uninstall, namespace: settings.joinerNamespace };
+  const deadlineMs = graceSeconds === undefined ? undefined : deadlineAfter(Date.now(), graceSeconds * 1000);
+  const record = await kube.create(KINDS.configMap, { metadata }).catch(async (error: unknown) => {
+    const standing = hasStatus(error, 409) && (await kube.get(KINDS.configMap, metadata.name, metadata.namespace));
+    if (!standing) throw error;
+    return standing;
+  });
+  await kube
+    .update(KINDS.configMap, record, (current) => ({ metadata: { annotations: settling(current, deadlineMs) } }))
+    .catch(ignoreGone);
+  return refOf(record);
+}
+
+async function takeInventory(kube: KubeClient): Promise<Inventory> {
+  return {
+    nodes: await previewNodes(kube, (await kube.list(KINDS.nodeClaim)).filter(isJoinerClaim)),
+    nodePools: namesOf((await kube.list(KINDS.nodePool)).filter(isJoinerPool)),
+    nodeClasses: namesOf(await kube.list(KINDS.nodeClass)),
+    crds: namesOf(await removableCrds(kube)),
+  };
+}
+
+function describeInventory(kube: KubeClient, { nodes, nodePools, nodeClasses, crds }: Inventory): string[] {
+  return [
+    `Uninstalling Joiner from ${kube.connection.server} removes:`,
+    `  NodePools: ${nodePools.join(', ') || 'none'}`,
+    `  EC2NodeClasses, with their launch templates and instance profiles: ${nodeClasses.join(', ') || 'none'}`,
+    `  CRDs: ${crds.join(', ') || 'none'}`,
+    `  ${summarizePreviews(nodes)}, and any other instance that Joiner launched`,
+  ];
+}
+
+function namesOf(objects: KubeObject[]): string[] {
+  return objects.map(({ metadata }) => metadata.name);
+}
