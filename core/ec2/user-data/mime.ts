@@ -32,5 +32,7 @@ function splitArchive(text: string): string[] {
     if (line.trimEnd() === `--${boundary}`) parts.push([]);
     else parts.at(-1)?.push(line);
   }
+  // Karpenter's own example ends on an ordinary boundary, with nothing after it.
+  if (parts.pop()?.join('').trim() === '') return parts.map((lines) => lines.join('\n'));
   throw new UserDataError(`userData is MIME, but lacks the closing line --${boundary}--`);
 }

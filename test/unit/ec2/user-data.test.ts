@@ -76,6 +76,7 @@ describe('AL2023', () => {
     ['kind: NodeConfig', [CONFIG]],
     ['{"kind": "NodeConfig"}', [CONFIG]],
     ['  \n', []],
+    [`Content-Type: multipart/mixed; boundary="//"\n\n--//\nContent-Type: ${SHELL}\n\nls\n--//\n`, [SHELL]],
     [
       `MIME-Version: 1.0\r\nContent-Type: multipart/mixed;\r\n boundary=B\r\n\r\n--B\r\nContent-Type: ${SHELL}\r\n\r\nls\r\n--B\r\nContent-Type: ${CONFIG}\r\n\r\na: b\r\n--B--`,
       [SHELL, CONFIG],
