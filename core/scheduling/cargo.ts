@@ -1,4 +1,5 @@
 import type { Resources } from '../api/quantity.js';
+import { groupBy } from './collections.js';
 import { worstCharge, type Charge, type Ledger } from './ledger.js';
 import { Variety } from './min-values.js';
 import type { Offer, Template } from './offers.js';
@@ -30,33 +31,61 @@ export class Cargo {
     return this;
   }
 
-  suits(offer: Offer): boolean {
-    if (!hasRoom(offer.room, this.requests)) return false;
-    for (const [key, value] of this.pins) if (offer.label(key) !== value) return false;
-    for (const filter of this.filters.values()) if (!offer.template.offersFor(filter).has(offer)) return false;
-    return true;
+  /** Equal for cargoes that the same offers suit. */
+  id(): string {
+    return JSON.stringify([this.requests, [...this.filters.keys()], [...this.pins]]);
+  }
+
+  /** A test of whether one of the template's offers suits the cargo as it is now. It is asked of thousands. */
+  suitability(template: Template): (offer: Offer) => boolean {
+    const pins = [...this.pins];
+    const admitted = [...this.filters.values()].map((filter) => template.offersFor(filter));
+    // The offers of one type come one after another, and mostly share their room.
+    let lastRoom: Resources | undefined;
+    let fitsLastRoom = false;
+    return (offer) => {
+      if (offer.room !== lastRoom) fitsLastRoom = hasRoom((lastRoom = offer.room), this.requests);
+      return (
+        fitsLastRoom &&
+        pins.every((pin) => offer.label(pin[0]) === pin[1]) &&
+        admitted.every((offers) => offers.has(offer))
+      );
+    };
   }
 }
 
 /** What to buy for a cargo. */
 export interface Choice {
   offer: Offer;
-  /** Covers the offer and the fewest alternatives that `minValues` needs. */
+  /** The offer, and the fewest alternatives that `minValues` needs. */
+  essentials: Offer[];
+  /** Covers any of those. */
   charge: Charge;
   meetsMinValues: boolean;
 }
 
+function choiceOf(offer: Offer, alternatives: Offer[]): Choice {
+  const variety = new Variety(offer.template);
+  variety.add(offer);
+  const essentials = [offer, ...alternatives.filter((other) => variety.add(other))];
+  const charge = worstCharge(essentials.map(({ charge }) => charge));
+  return { offer, essentials, charge, meetsMinValues: !variety.shortfall() };
+}
+
 /** The cheapest offer that suits the cargo and that the limits allow, once `replaced` is given back. */
 export function chooseOffer(template: Template, cargo: Cargo, ledger: Ledger, replaced?: Charge): Choice | undefined {
-  const variety = new Variety(template);
-  const needed: Offer[] = [];
-  for (const offer of template.offers) {
-    if (!offer.offering.available || !cargo.suits(offer) || ledger.blocker(offer.charge, replaced)) continue;
-    if (needed.length > 0 && offer.offering.reservation) continue;
-    if (variety.add(offer) || needed.length === 0) needed.push(offer);
-    if (!variety.shortfall()) break;
+  const suits = cargo.suitability(template);
+  const isUsable = (offer: Offer): boolean =>
+    offer.offering.available && suits(offer) && !ledger.blocker(offer.charge, replaced);
+  if (template.minValues.size === 0) {
+    const offer = template.offers.find(isUsable);
+    return offer && choiceOf(offer, []);
   }
-  const [offer] = needed;
-  const charge = worstCharge(needed.map(({ charge }) => charge));
-  return offer && { offer, charge, meetsMinValues: !variety.shortfall() };
+  // A claim may have to be narrowed to one zone and capacity type, so `minValues` must hold within those.
+  const usable = template.offers.filter(isUsable);
+  const unreserved = usable.filter(({ offering }) => !offering.reservation);
+  const choices = [...groupBy(usable, ({ offering }) => `${offering.zone} ${offering.capacityType}`).values()].map(
+    (near) => choiceOf(near[0]!, near[0]!.offering.reservation ? unreserved : near),
+  );
+  return choices.find(({ meetsMinValues }) => meetsMinValues) ?? choices[0];
 }

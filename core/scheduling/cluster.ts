@@ -1,6 +1,6 @@
 import { keyOf } from '../api/metadata.js';
 import { isTerminal, type Pod } from '../api/pod.js';
-import { describeNodes } from './alternatives.js';
+import { describeNodes } from './planned-nodes.js';
 import { Bookings } from './bookings.js';
 import { buyNodes } from './buying.js';
 import { groupBy } from './collections.js';

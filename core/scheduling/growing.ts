@@ -71,8 +71,9 @@ export class Grower {
     const kind = group.sizeId + needs.launch.id;
     if (hopeless.has(kind)) return undefined;
     const cargo = node.cargo.copy().add(group.requests, needs.launch);
+    const suits = cargo.suitability(node.template);
     const offers = node.template.offers.filter(
-      (offer) => offer.offering.available && cargo.suits(offer) && !ledger.blocker(offer.charge, node.choice.charge),
+      (offer) => offer.offering.available && suits(offer) && !ledger.blocker(offer.charge, node.choice.charge),
     );
     if (offers.length === 0) hopeless.add(kind);
     const isAllowed = (offer: Offer): boolean => {

@@ -2,92 +2,95 @@ import { Load } from './load.js';
 import { shareOf, timesFitting, type Bin, type Vector } from './problem.js';
 import type { Lot, Shelf, Stock } from './stock.js';
 
-const MAX_SWAPS = 4;
+const MAX_SWAPS = 3;
+/** Only the last choices are taken back, as they are the ones that decide how much room is left over. */
+const SWAP_DEPTH = 5;
 /** Of an item that fits many times, this part goes in at once, before the choice is made again. */
 const BATCH_PART = 1 / 3;
+/** A swap that gains a smaller part of the load's worth is not made. */
+const MIN_GAIN = 1e-4;
 
 /** The lot of a shelf that is next in line for this bin. */
 interface Cursor {
   shelf: Shelf;
-  size: Vector;
   at: number;
   lot: Lot | undefined;
 }
 
-export interface Filling {
-  load: Load;
-  worth: number;
-  /** In looks at a shelf. */
-  work: number;
-}
+const worthOf = ({ shelf, markup }: Lot): number => shelf.base * markup;
 
-/** Fills one bin with the items that are worth most together: a knapsack, solved greedily and then improved by swaps. */
-export function fillBin(bin: Bin, stock: Stock): Filling {
-  const filler = new Filler(bin, stock);
-  filler.topUp();
-  for (let swaps = 0; swaps < MAX_SWAPS && filler.swap(); swaps++) filler.topUp();
-  return filler;
-}
-
-class Filler implements Filling {
+/** One bin, filled with the items that are worth most together: a knapsack, solved greedily and improved by swaps. */
+export class Filling {
   readonly load: Load;
   worth = 0;
+  /** In looks at a shelf. */
   work = 0;
   private readonly cursors: Cursor[];
+  private readonly picks: Lot[] = [];
 
-  constructor(
-    bin: Bin,
-    private readonly stock: Stock,
-  ) {
+  constructor(bin: Bin, stock: Stock) {
     this.load = new Load(bin);
-    this.cursors = stock.shelvesFor(bin).map((shelf) => ({ shelf, size: shelf.size, at: 0, lot: shelf.lots[0] }));
+    this.cursors = stock.shelvesFor(bin).map((shelf) => ({ shelf, at: 0, lot: shelf.lots[0] }));
+    this.topUp();
+    for (let swaps = 0; swaps < MAX_SWAPS && this.swap(); swaps++) this.topUp();
   }
 
-  /** Keeps adding the item that would make most of the free room, which is the one whose shape matches it best. */
-  topUp(): void {
-    const { free } = this.load;
-    const open = [...this.cursors];
-    for (;;) {
-      let best: Cursor | undefined;
-      let bestYield = 0;
-      let kept = 0;
-      this.work += open.length;
-      for (const cursor of open) {
-        const share = shareOf(cursor.size, free);
-        if (!cursor.lot || share > 1) continue;
-        open[kept++] = cursor;
-        if (cursor.lot.worth <= bestYield * share) continue;
-        best = cursor;
-        bestYield = cursor.lot.worth / share;
+  private topUp(): void {
+    const open = this.cursors.slice();
+    for (let best = this.bestMatch(open); best; best = this.bestMatch(open)) {
+      let batch = Math.ceil(timesFitting(best.shelf.size, this.load.free) * BATCH_PART);
+      while (batch > 0 && best.lot) {
+        const count = Math.min(batch, this.available(best.lot));
+        if (count > 0) this.add(best.lot, count);
+        if (count < batch) best.lot = best.shelf.lots[++best.at];
+        batch -= count;
       }
-      open.length = kept;
-      if (!best?.lot) return;
-      const batch = Math.ceil(timesFitting(best.size, free) * BATCH_PART);
-      const count = Math.min(batch, this.available(best.lot));
-      if (count > 0) this.add(best.lot, count);
-      this.advance(best);
     }
   }
 
+  /** The item that would make most of the free room: the one whose shape matches it best. Drops those that are out. */
+  private bestMatch(open: Cursor[]): Cursor | undefined {
+    let best: Cursor | undefined;
+    let bestYield = 0;
+    let kept = 0;
+    this.work += open.length;
+    for (let at = 0; at < open.length; at++) {
+      const cursor = open[at]!;
+      const share = shareOf(cursor.shelf.size, this.load.free);
+      if (!cursor.lot || share > 1) continue;
+      open[kept++] = cursor;
+      const gain = worthOf(cursor.lot) / share;
+      if (best && gain <= bestYield) continue;
+      best = cursor;
+      bestYield = gain;
+    }
+    open.length = kept;
+    return best;
+  }
+
   /** Makes the best exchange of some of one item for some of another. Returns whether any gains. */
-  swap(): boolean {
-    const { contents, free } = this.load;
-    const room = [...free];
+  private swap(): boolean {
+    const { free } = this.load;
+    const room = free.slice();
+    const outs = this.picks.slice(-SWAP_DEPTH);
+    const held = outs.map(({ item }) => this.load.countOf(item));
     let best: { out: Lot; outCount: number; into: Lot; intoCount: number } | undefined;
-    let bestGain = this.worth * 1e-4;
-    for (const cursor of this.cursors) {
-      const into = this.advance(cursor);
-      if (!into) continue;
-      const available = this.available(into);
-      this.work += contents.size;
-      for (const [item, count] of contents) {
-        const outCount = Math.max(1, timesToFree(item.size, cursor.size, free));
-        if (outCount > count || item === into.item) continue;
-        for (let at = 0; at < room.length; at++) room[at] = free[at]! + item.size[at]! * outCount;
-        const intoCount = Math.min(available, timesFitting(cursor.size, room));
-        const out = this.stock.lotOf(item);
-        const gain = into.worth * intoCount - out.worth * outCount;
-        if (gain > bestGain) [best, bestGain] = [{ out, outCount, into, intoCount }, gain];
+    let bestGain = this.worth * MIN_GAIN;
+    this.work += outs.length * this.cursors.length;
+    for (let next = 0; next < this.cursors.length; next++) {
+      const into = this.cursors[next]!.lot;
+      for (let index = 0; into && index < outs.length; index++) {
+        const out = outs[index]!;
+        const outCount = timesToFree(out.shelf.size, into.shelf.size, free);
+        if (outCount > held[index]! || out === into) continue;
+        for (let at = 0; at < room.length; at++) room[at] = free[at]! + out.shelf.size[at]! * outCount;
+        const fitting = timesFitting(into.shelf.size, room);
+        const loss = worthOf(out) * outCount;
+        if (worthOf(into) * fitting - loss <= bestGain) continue;
+        const intoCount = Math.min(fitting, this.available(into));
+        if (worthOf(into) * intoCount - loss <= bestGain) continue;
+        best = { out, outCount, into, intoCount };
+        bestGain = worthOf(into) * intoCount - loss;
       }
     }
     if (!best) return false;
@@ -100,23 +103,19 @@ class Filler implements Filling {
     return Math.min(left - this.load.countOf(item), this.load.allowance(item));
   }
 
-  private advance(cursor: Cursor): Lot | undefined {
-    while (cursor.lot && this.available(cursor.lot) === 0) cursor.lot = cursor.shelf.lots[++cursor.at];
-    return cursor.lot;
-  }
-
   private add(lot: Lot, count: number): void {
     this.load.add(lot.item, count);
-    this.worth += lot.worth * count;
+    this.worth += worthOf(lot) * count;
+    if (count > 0 && this.picks.at(-1) !== lot) this.picks.push(lot);
   }
 }
 
-/** How many of size `out` must leave before one of size `into` fits. */
+/** How many of size `out`, and at least one, must leave before one of size `into` fits. */
 function timesToFree(out: Vector, into: Vector, free: Vector): number {
-  let times = 0;
+  let times = 1;
   for (let at = 0; at < free.length; at++) {
     const lack = into[at]! - free[at]!;
-    if (lack > 0) times = Math.max(times, lack / out[at]!);
+    if (lack > times * out[at]!) times = lack / out[at]!;
   }
   return Math.ceil(times);
 }

@@ -12,6 +12,12 @@ export class Load implements Parcel {
     this.free = [...bin.room];
   }
 
+  copy(): Load {
+    const copy = new Load(this.bin);
+    this.contents.forEach((count, item) => copy.add(item, count));
+    return copy;
+  }
+
   countOf(item: Item): number {
     return this.contents.get(item) ?? 0;
   }
@@ -19,6 +25,7 @@ export class Load implements Parcel {
   /** How many more of the item the caps allow, room aside. */
   allowance({ counters, caps }: Item): number {
     let allowance = Infinity;
+    if (counters.length + caps.length === 0) return allowance;
     for (const counter of counters) {
       allowance = Math.min(allowance, (this.ceilings.get(counter) ?? Infinity) - (this.counts.get(counter) ?? 0));
     }

@@ -4,13 +4,13 @@ import { mergeLoads } from './merge.js';
 import { packOnce } from './pass.js';
 import type { Bin, Item, Parcel } from './problem.js';
 import { spreadWorkloads } from './spread.js';
-import { estimateWorth } from './worth.js';
+import { Appraisal } from './worth.js';
 
 /** Limits on work are counts, not time, so that equal input gives an equal plan. */
-const MAX_PASSES = 16;
-const MAX_WORK = 6_000_000;
-/** How far an item's worth moves, after a pass, towards what it turned out to cost. */
-const LEARNING_RATE = 0.5;
+const MAX_PASSES = 10;
+const MAX_WORK = 1_500_000;
+/** A plan this close to the cost of fractional nodes, which none can beat, is kept without more passes. */
+const CLOSE_ENOUGH = 1.01;
 /** Keeps worth for cost finite for a bin that is free. */
 const MIN_COST = 1e-12;
 
@@ -34,8 +34,8 @@ export function pack<ItemKind extends Item, BinKind extends Bin>(
 ): Packing<ItemKind, BinKind> {
   const items = allItems.filter((item) => item.bins.size > 0);
   if (items.length === 0) return { parcels: [], isLimited: false };
-  const estimate = estimateWorth(items, bins);
-  const totalWorth = sum(items.map((item) => estimate.get(item)! * item.count));
+  const appraisal = new Appraisal(items, bins);
+  const totalWorth = sum(items.map((item) => appraisal.baseOf(item) * item.count));
   const passes = Math.min(MAX_PASSES, sum(items.map(({ count }) => count)));
   // What a limit's whole remainder costs on top of the prices. It rises until the bins bought go easy on that limit.
   const surcharges = new Map<Ceiling, number>();
@@ -44,16 +44,16 @@ export function pack<ItemKind extends Item, BinKind extends Bin>(
     sum([...surcharges].map(([ceiling, full]) => (full * (charge.get(ceiling) ?? 0)) / ledger.left(ceiling)));
 
   let best = { loads: [] as Load[], price: Infinity, unpacked: Infinity };
-  let worth = estimate;
   for (let done = 0, work = 0; done < passes && work < MAX_WORK; done++) {
     const spent = ledger.copy();
-    const pass = packOnce(worth, bins, costOf, spent);
+    const pass = packOnce(appraisal, bins, costOf, spent);
     const loads = mergeLoads(pass.loads, bins, spent);
     const price = sum(loads.map(({ bin }) => bin.price));
-    const unpacked = sum(pass.leftovers.map(({ item, left }) => estimate.get(item)! * left));
+    const unpacked = sum(pass.leftovers.map(({ item, left }) => appraisal.baseOf(item) * left));
     if ((unpacked - best.unpacked || price - best.price) < -MIN_COST) best = { loads, price, unpacked };
     work += pass.work;
-    if (unpacked === 0) worth = corrected(worth, pass.loads);
+    if (unpacked === 0 && price <= appraisal.prices.lowerBound * CLOSE_ENOUGH) break;
+    if (unpacked === 0) appraisal.learnFrom(pass.loads);
     for (const ceiling of unpacked > 0 ? pass.blockers : []) {
       if (ledger.left(ceiling) > 0) surcharges.set(ceiling, 3 * (surcharges.get(ceiling) ?? totalWorth / 30));
     }
@@ -61,16 +61,4 @@ export function pack<ItemKind extends Item, BinKind extends Bin>(
   spreadWorkloads(best.loads);
   // A load holds only the items and bins that were passed in.
   return { parcels: best.loads as Parcel[] as Parcel<ItemKind, BinKind>[], isLimited: best.unpacked > 0 };
-}
-
-/** Shares each bin's price among its contents by their worth, and moves each item's worth towards its share. */
-function corrected(worth: ReadonlyMap<Item, number>, loads: Load[]): Map<Item, number> {
-  const next = new Map([...worth].map(([item, value]) => [item, value * (1 - LEARNING_RATE)]));
-  for (const { bin, contents } of loads) {
-    const markup = bin.price / sum([...contents].map(([item, count]) => worth.get(item)! * count));
-    for (const [item, count] of contents) {
-      next.set(item, next.get(item)! + (LEARNING_RATE * worth.get(item)! * markup * count) / item.count);
-    }
-  }
-  return next;
 }

@@ -52,3 +52,9 @@ export function timesFitting(size: Vector, room: Vector): number {
   for (let at = 0; at < size.length; at++) if (size[at]! > 0) times = Math.min(times, room[at]! / size[at]!);
   return Math.floor(times);
 }
+
+export function dot(one: Vector, other: Vector): number {
+  let sum = 0;
+  for (let at = 0; at < one.length; at++) sum += one[at]! * other[at]!;
+  return sum;
+}

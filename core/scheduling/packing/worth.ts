@@ -1,49 +1,67 @@
-import { solve } from 'yalps';
-import { groupBy, remember } from '../collections.js';
-import { shareOf, type Bin, type Item, type Vector } from './problem.js';
+import { groupBy } from '../collections.js';
+import type { Load } from './load.js';
+import { MIN_TELLING_PRICE, ResourcePrices } from './prices.js';
+import { dot, shareOf, type Bin, type Item, type Vector } from './problem.js';
 
 /** How much of an item's worth is what it would cost with only its like for company. Keeps every worth above 0. */
-const SOLO_WEIGHT = 0.05;
-/** A reservation is all but free, and soon used up, so it says nothing about what resources cost. */
-const MIN_TELLING_PRICE = 1e-4;
+const SOLO_WEIGHT = 0.03;
+/** How far an item's worth moves, after a pass, towards what it turned out to cost. */
+const LEARNING_RATE = 0.5;
 
-/**
- * What each resource costs in the cheapest mix of fractional bins that covers `demand`. This is the dual problem:
- * the prices at which the demand is worth most while no bin's room is worth more than the bin costs.
- */
-function resourcePrices(demand: Vector, bins: Bin[]): Vector {
-  const scales = demand.map((_, at) => Math.max(...bins.map(({ room }) => room[at]!)));
-  const sold = [...demand.keys()].filter((at) => demand[at]! > 0 && scales[at]! > 0);
-  const { status, variables } = solve<number, number | 'worth'>({
-    direction: 'maximize',
-    objective: 'worth',
-    constraints: bins.map(({ price }, index) => [index, { max: price }] as const),
-    variables: sold.map((at) => [
-      at,
-      [
-        ['worth', demand[at]! / scales[at]!],
-        ...bins.map(({ room }, index) => [index, room[at]! / scales[at]!] as const),
-      ],
-    ]),
-  });
-  const prices = new Map(status === 'optimal' ? variables : []);
-  return demand.map((_, at) => (prices.get(at) ?? 0) / (scales[at] || 1));
+function soloCost(size: Vector, bins: Iterable<Bin>): number | undefined {
+  let cost: number | undefined;
+  for (const { price, room } of bins) {
+    const share = shareOf(size, room);
+    if (price >= MIN_TELLING_PRICE && share <= 1) cost = Math.min(cost ?? Infinity, price * share);
+  }
+  return cost;
 }
 
-/** A first guess at what each item adds to the cost of the cheapest fleet. */
-export function estimateWorth(items: Item[], bins: Bin[]): Map<Item, number> {
-  const worth = new Map<Item, number>();
-  const numbers = new Map(bins.map((bin, number) => [bin, number]));
-  const pricesByBins = new Map<string, Vector>();
-  const demand = bins[0]!.room.map((_, at) => items.reduce((sum, { size, count }) => sum + size[at]! * count, 0));
-  for (const [usable, alike] of groupBy(items, ({ bins }) => bins)) {
-    const { size } = alike[0]!;
-    const paid = [...usable].filter(({ price }) => price >= MIN_TELLING_PRICE);
-    const key = paid.map((bin) => numbers.get(bin)).join();
-    const prices = remember(pricesByBins, key, () => resourcePrices(demand, paid));
-    const pooled = size.reduce((sum, amount, at) => sum + amount * prices[at]!, 0);
-    const solo = paid.length > 0 ? Math.min(...paid.map(({ price, room }) => price * shareOf(size, room))) : 1;
-    for (const item of alike) worth.set(item, (1 - SOLO_WEIGHT) * pooled + SOLO_WEIGHT * solo);
+/** What an item adds to the cost of the cheapest fleet: its resources at their prices, times a markup of its own. */
+export class Appraisal {
+  readonly prices: ResourcePrices;
+  readonly demand: Vector;
+  private readonly firstPrices: Vector;
+  private readonly floors = new Map<Item, number>();
+  private readonly markups = new Map<Item, number>();
+
+  constructor(
+    readonly items: Item[],
+    bins: Bin[],
+  ) {
+    this.demand = bins[0]!.room.map((_, at) => items.reduce((sum, { size, count }) => sum + size[at]! * count, 0));
+    this.prices = new ResourcePrices(this.demand, bins);
+    this.firstPrices = this.prices.at(this.demand);
+    for (const [usable, alike] of groupBy(items, ({ bins }) => bins)) {
+      const anywhere = soloCost(alike[0]!.size, bins) ?? MIN_TELLING_PRICE;
+      // An item that may use only dear bins starts out dear.
+      const markup = (soloCost(alike[0]!.size, usable) ?? anywhere) / anywhere;
+      for (const item of alike) {
+        this.floors.set(item, SOLO_WEIGHT * anywhere);
+        this.markups.set(item, markup);
+      }
+    }
   }
-  return worth;
+
+  /** The same for all items of one size. */
+  baseOf(item: Item, prices: Vector = this.firstPrices): number {
+    return (1 - SOLO_WEIGHT) * dot(item.size, prices) + this.floors.get(item)!;
+  }
+
+  markupOf(item: Item): number {
+    return this.markups.get(item)!;
+  }
+
+  /** Shares each bin's price among its contents by their worth, and moves each item's markup towards its share. */
+  learnFrom(loads: Load[]): void {
+    const paid = new Map<Item, number>();
+    for (const { bin, contents } of loads) {
+      let worth = 0;
+      contents.forEach((count, item) => (worth += this.baseOf(item) * this.markupOf(item) * count));
+      contents.forEach((count, item) => paid.set(item, (paid.get(item) ?? 0) + (count * bin.price) / worth));
+    }
+    for (const [item, times] of paid) {
+      this.markups.set(item, this.markupOf(item) * (1 + LEARNING_RATE * (times / item.count - 1)));
+    }
+  }
 }
