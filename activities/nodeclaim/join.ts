@@ -11,6 +11,7 @@ import type { Ending } from '../../core/termination/cause.js';
 import { hasStatus } from '../kube/connection.js';
 import { KINDS } from '../kube/kinds.js';
 import type { OpenClaim } from './open-claim.js';
+import { shouldSteer, steerWhenDue } from './steer.js';
 
 const REFUSED_RECHECK_MS = 60_000;
 const OVERDUE_RECHECK_MS = 5 * 60_000;
@@ -44,8 +45,9 @@ export async function registerNode(open: OpenClaim): Promise<Step> {
         `the Node lacked ${TAINTS.unregistered.key}, so pods may have come too early`,
       );
     }
+    const isSteered = shouldSteer(open, node);
     try {
-      await kube.update(KINDS.node, node, (current) => registration(open.claim, current));
+      await kube.update(KINDS.node, node, (current) => registration(open.claim, current, isSteered));
     } catch (error) {
       if (!hasStatus(error, 400, 403, 422)) throw error;
       const reason = `Kubernetes refuses to register the Node: ${error.message}`;
@@ -63,8 +65,9 @@ export async function registerNode(open: OpenClaim): Promise<Step> {
 export async function initializeNode(open: OpenClaim): Promise<Step> {
   if (open.isEnding || isTrue(open.claim, 'Initialized')) return done();
   const { kube, settings } = open.services;
-  const node = await open.readNode();
-  if (!node || isDeleting(node)) return open.end(NODE_DELETED);
+  const found = await open.readNode();
+  if (!found || isDeleting(found)) return open.end(NODE_DELETED);
+  const { node, heldUntilMs } = await steerWhenDue(open, found);
   const verdict = initializationOf(open.claim, node);
   const isInitialized = verdict.status === 'True';
   if (isInitialized)
@@ -72,6 +75,7 @@ export async function initializeNode(open: OpenClaim): Promise<Step> {
   await open.setStatus({ Initialized: verdict });
   if (isInitialized) return done();
   const untilMs = reachedAtMs(open.claim, 'Registered') + settings.initializationTimeout;
+  if (heldUntilMs !== undefined) return waiting(verdict.message ?? '', { untilMs: heldUntilMs });
   return waitOrGiveUp(open, node, untilMs, { cause: 'InitializationTimeout', detail: verdict.message ?? '' });
 }
 

@@ -5,6 +5,7 @@ import { ANNOTATIONS, FINALIZERS, LABELS, RECORDS, TAINTS } from '../api/names.j
 import type { NodeClaim } from '../api/nodeclaim.js';
 import { parseResources } from '../api/quantity.js';
 import { formatTaint, hasTaint, isEphemeralTaint, isSameTaint, type Taint } from '../api/taint.js';
+import { STEERING_TAINT, withoutSteering } from './steering.js';
 
 export const CLAIM_READY_NEEDS = ['Launched', 'Registered', 'Initialized'];
 
@@ -17,15 +18,17 @@ export function reachedAtMs(claim: NodeClaim, type: string): number {
   return condition?.status === 'True' ? Date.parse(condition.lastTransitionTime) : createdAtMs(claim);
 }
 
-/** The patch that makes a Node its claim's, and opens it to pods. */
+/** The patch that makes a Node its claim's, and opens it to pods unless they are to be steered. */
 export function registration(
   claim: NodeClaim,
   node: Node,
+  isSteered = false,
 ): { metadata: Partial<ObjectMeta>; spec: { taints: Taint[] } } {
   const { name, uid = '', labels, annotations = {} } = claim.metadata;
   const { finalizers = [], ownerReferences = [] } = node.metadata;
   const owner = { apiVersion: claim.apiVersion, kind: claim.kind, name, uid, blockOwnerDeletion: true };
   const taints = (node.spec.taints ?? []).filter((taint) => !isSameTaint(taint, TAINTS.unregistered));
+  if (isSteered && !hasTaint(taints, STEERING_TAINT)) taints.push(STEERING_TAINT);
   // A kubelet that set the taints itself says so. Adding them again would undo an agent's removal of a startup taint.
   const wanted = labelOf(node, LABELS.doNotSyncTaints) === 'true' ? [] : [claim.spec.taints, claim.spec.startupTaints];
   return {
@@ -45,7 +48,8 @@ export function initializationOf(claim: NodeClaim, node: Node | undefined): Verd
   if (!isNodeReady(node)) return pending('NodeNotReady', 'the Node is not Ready');
   const startup = node.spec.taints?.find((taint) => hasTaint(claim.spec.startupTaints, taint));
   if (startup) return pending('StartupTaintsExist', `the Node still has the startup taint ${formatTaint(startup)}`);
-  const ephemeral = node.spec.taints?.find(isEphemeralTaint);
+  // The steering taint is named last, so that the message changes when the others have gone.
+  const ephemeral = withoutSteering(node).find(isEphemeralTaint) ?? node.spec.taints?.find(isEphemeralTaint);
   if (ephemeral) return pending('KnownEphemeralTaintsExist', `the Node still has the taint ${formatTaint(ephemeral)}`);
   const offered = parseResources(node.status?.allocatable);
   const requested = Object.entries(parseResources(claim.spec.resources?.requests));
