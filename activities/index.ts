@@ -1,4 +1,5 @@
 import type { ObjectRef } from '../core/api/metadata.js';
+import type { LeaveRequest, Order, Setback } from '../core/disruption/order.js';
 import type { ForceSignal, Step } from '../core/step.js';
 import { forceCascade } from './deletion/cascade.js';
 import { endNodeClassClaims, releaseNodeClass, removeNodeClassResources } from './deletion/node-class.js';
@@ -10,6 +11,11 @@ import {
   uninstallNodeClasses,
   uninstallNodes,
 } from './deletion/uninstall.js';
+import { grantLeave, reviewBudgets } from './disruption/budget.js';
+import { deleteCandidates, lookAgain, taintCandidates } from './disruption/candidates.js';
+import { disruptionStep } from './disruption/open-disruption.js';
+import { awaitReplacements, launchReplacements } from './disruption/replacements.js';
+import { finishDisruption, undoDisruption } from './disruption/undo.js';
 import { KINDS } from './kube/kinds.js';
 import { forceNodeClaim } from './nodeclaim/deadline.js';
 import { detachVolumes, drainNode } from './nodeclaim/drain.js';
@@ -45,6 +51,17 @@ const bind = (services: Services) => {
     removeNodeClassResources: step(removeNodeClassResources),
     releaseNodeClass: step(releaseNodeClass),
     forceNodeClass: (ref: ObjectRef, signal: ForceSignal) => forceCascade(services, KINDS.nodeClass, ref, signal),
+
+    reviewBudgets: step(reviewBudgets),
+    grantLeave: (pool: ObjectRef, request: LeaveRequest) => grantLeave(services, pool, request),
+
+    taintCandidates: disruptionStep(services, taintCandidates),
+    lookAgain: disruptionStep(services, lookAgain),
+    launchReplacements: disruptionStep(services, launchReplacements),
+    awaitReplacements: disruptionStep(services, awaitReplacements),
+    deleteCandidates: (order: Order) => deleteCandidates(services, order),
+    finishDisruption: (order: Order) => finishDisruption(services, order),
+    undoDisruption: (order: Order, setback: Setback) => undoDisruption(services, order, setback),
 
     uninstallNodes: step(uninstallNodes),
     uninstallNodeClasses: step(uninstallNodeClasses),

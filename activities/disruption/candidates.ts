@@ -1,0 +1,116 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import pLimit from 'p-limit';
+import { annotationOf, isDeleting, keyOf, type KubeObject } from '../../core/api/metadata.js';
+import { RECORDS, TAINTS } from '../../core/api/names.js';
+import { hasTaint } from '../../core/api/taint.js';
+import { whyLapsed } from '../../core/disruption/lapse.js';
+import { candidacyOf, leaveHolderOf } from '../../core/disruption/marks.js';
+import type { Order } from '../../core/disruption/order.js';
+import { whyCancel } from '../../core/disruption/recheck.js';
+import { groupBy } from '../../core/scheduling/collections.js';
+import { done, waiting } from '../../core/step.js';
+import { hasStatus } from '../kube/connection.js';
+import { KINDS } from '../kube/kinds.js';
+import { endClaim } from '../nodeclaim/end-claim.js';
+import type { Services } from '../services.js';
+import { planOptionsOf, takeSnapshot } from '../snapshot.js';
+import {
+  cancelled,
+  CONCURRENT_CALLS,
+  disruptionStep,
+  failed,
+  readCandidates,
+  type DisruptionStep,
+  type OpenDisruption,
+} from './open-disruption.js';
+import { awaitReplacements } from './replacements.js';
+
+/** kube-scheduler may bind a pod just after the taint, before it has seen the taint. */
+const TAINT_SEEN_AFTER_MS = 500;
+const TAINT_REFUSED_FOR_MS = 60_000;
+const RETRY_UP_TO_MS = 4_000;
+
+/** Keeps new pods off the nodes. */
+export async function taintCandidates({ services, order, candidates }: OpenDisruption): Promise<DisruptionStep> {
+  try {
+    await pLimit(CONCURRENT_CALLS).map(candidates, ({ node }) =>
+      services.kube.update(KINDS.node, node, ({ spec: { taints = [] } }) =>
+        hasTaint(taints, TAINTS.disrupted) ? undefined : { spec: { taints: [...taints, TAINTS.disrupted] } },
+      ),
+    );
+  } catch (error) {
+    if (!hasStatus(error, 400, 403, 422, 500)) throw error;
+    const why = `Kubernetes refuses to taint a node: ${error.message}`;
+    const untilMs = order.decidedAtMs + TAINT_REFUSED_FOR_MS;
+    return Date.now() < untilMs ? waiting(why, { untilMs, pollUpToMs: RETRY_UP_TO_MS }) : failed(why);
+  }
+  await sleep(TAINT_SEEN_AFTER_MS);
+  return done();
+}
+
+/** Whether the decision still holds for what is on the nodes now. */
+export async function lookAgain({ services, order, candidates }: OpenDisruption): Promise<DisruptionStep> {
+  const { kube, cache, settings } = services;
+  const open = candidates.find(({ node }) => !hasTaint(node.spec.taints, TAINTS.disrupted));
+  if (open) return cancelled(`someone has removed the taint from node ${open.node.metadata.name}`);
+  const cached = await takeSnapshot(services);
+  const [claims, nodes] = [candidates.map(({ claim }) => claim), candidates.map(({ node }) => node)];
+  const nodeNames = nodes.map(({ metadata }) => metadata.name);
+  const pods = (await pLimit(CONCURRENT_CALLS).map(nodeNames, (name) => kube.podsOn(name))).flat();
+  if (!cache.isCurrent) return waiting('Kubernetes cannot be watched', { pollUpToMs: RETRY_UP_TO_MS });
+
+  const elsewhere = cached.pods.filter(({ spec }) => !nodeNames.includes(spec.nodeName ?? ''));
+  const snapshot = {
+    ...cached,
+    claims: overlaid(cached.claims, claims),
+    nodes: overlaid(cached.nodes, nodes),
+    pods: overlaid(elsewhere, pods),
+  };
+  const move = {
+    reason: order.reason,
+    claims: order.candidates.map(({ name }) => name),
+    pods: claims.flatMap((claim) => Object.keys(candidacyOf(claim)?.pods ?? {})),
+  };
+  const fresh = {
+    claims,
+    nodes,
+    podsByNode: groupBy(pods, ({ spec }) => spec.nodeName ?? ''),
+    pdbs: snapshot.podDisruptionBudgets,
+    nowMs: Date.now(),
+  };
+  const why = whyCancel(move, fresh) ?? whyLapsed(order, snapshot, planOptionsOf(settings));
+  return why === undefined ? done() : cancelled(why);
+}
+
+function overlaid<T extends KubeObject>(cached: T[], fresh: T[]): T[] {
+  return [...new Map([...cached, ...fresh].map((object) => [keyOf(object), object])).values()];
+}
+
+/** The last look and the deletion are one activity, so that no crash or queue can come between them. */
+export async function deleteCandidates(services: Services, order: Order): Promise<DisruptionStep> {
+  const isDeletedAlready = (await readCandidates(services, order)).every(
+    ({ claim }) => !claim || (isDeleting(claim) && annotationOf(claim, RECORDS.terminationCause) === order.reason),
+  );
+  return isDeletedAlready ? done() : disruptionStep(services, lookAndDelete)(order);
+}
+
+async function lookAndDelete(open: OpenDisruption): Promise<DisruptionStep> {
+  const { services, order, candidates } = open;
+  for (const check of [awaitReplacements, lookAgain]) {
+    const answer = await check(open);
+    if (answer.kind !== 'done' || answer.result) return answer;
+  }
+  const ending = { cause: order.reason, detail: order.detail };
+  try {
+    await pLimit(CONCURRENT_CALLS).map(candidates, async ({ claim, node }) => {
+      await endClaim(services, claim, ending, (current) => leaveHolderOf(current) === order.name);
+      const message = `Disrupting as ${order.reason}: ${order.detail}`;
+      services.events.normal(KINDS.nodeClaim, claim, 'DisruptionTerminating', message);
+      services.events.normal(KINDS.node, node, 'DisruptionTerminating', message);
+    });
+  } catch (error) {
+    if (!hasStatus(error, 400, 403, 422)) throw error;
+    return failed(`Kubernetes refuses to delete a NodeClaim: ${error.message}`);
+  }
+  return done();
+}

@@ -1,0 +1,40 @@
+import type { ConfigMap } from '../../core/api/kubernetes.js';
+import { CONFIG_MAPS } from '../../core/api/names.js';
+import { pauseKey, RESUMED_AT } from '../../core/disruption/pause.js';
+import type { NodePool } from '../../core/api/nodepool.js';
+import { formatTimestamp } from '../../core/api/duration.js';
+import { hasStatus } from '../kube/connection.js';
+import { KINDS } from '../kube/kinds.js';
+import type { Services } from '../services.js';
+
+export type Access = Pick<Services, 'kube' | 'settings'>;
+
+/** The pause ConfigMap as it is now. */
+export function readPauses({ kube, settings }: Access): Promise<ConfigMap | undefined> {
+  return kube.get(KINDS.configMap, CONFIG_MAPS.pause, settings.joinerNamespace);
+}
+
+/** Pauses a pool, or with `undefined` the cluster, in place of any pause that it had. */
+export async function pause(access: Access, poolName: string | undefined, untilMs?: number): Promise<ConfigMap> {
+  const { kube, settings } = access;
+  const data = { [pauseKey(poolName)]: untilMs === undefined ? 'true' : formatTimestamp(untilMs) };
+  const existing = await readPauses(access);
+  if (existing) return kube.update(KINDS.configMap, existing, () => ({ data }));
+  const metadata = { name: CONFIG_MAPS.pause, namespace: settings.joinerNamespace };
+  return kube.create(KINDS.configMap, { metadata, data }).catch((error: unknown) => {
+    if (!hasStatus(error, 409)) throw error;
+    return pause(access, poolName, untilMs);
+  });
+}
+
+/** Ends a pool's own pause, or with `undefined` every pause. Returns what is left. */
+export async function resume(access: Access, poolName: string | undefined): Promise<ConfigMap | undefined> {
+  const existing = await readPauses(access);
+  const data = poolName === undefined ? null : { [pauseKey(poolName)]: null };
+  return existing && access.kube.update(KINDS.configMap, existing, () => ({ data }));
+}
+
+/** Tells a pool to try again whatever it has given up on. */
+export async function stampResumed({ kube }: Access, pool: NodePool): Promise<void> {
+  await kube.annotate(KINDS.nodePool, pool, { [RESUMED_AT]: new Date().toISOString() });
+}

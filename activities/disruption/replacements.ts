@@ -1,0 +1,96 @@
+import { conditionOf, isTrue } from '../../core/api/conditions.js';
+import { formatDuration } from '../../core/api/duration.js';
+import { isNodeReady } from '../../core/api/kubernetes.js';
+import { annotationOf, createdAtMs, isDeleting } from '../../core/api/metadata.js';
+import { RECORDS } from '../../core/api/names.js';
+import type { NodeClaim } from '../../core/api/nodeclaim.js';
+import type { NodePool } from '../../core/api/nodepool.js';
+import { plannedNodeOf, type Replacement } from '../../core/disruption/decision.js';
+import { candidacyOf, MARKS } from '../../core/disruption/marks.js';
+import { poolClosure } from '../../core/lifecycle/pool-closure.js';
+import { CLAIM_READY_NEEDS } from '../../core/lifecycle/startup.js';
+import { claimFor } from '../../core/scheduling/claim-template.js';
+import { done, waiting } from '../../core/step.js';
+import { hasStatus } from '../kube/connection.js';
+import { KINDS } from '../kube/kinds.js';
+import { createClaim } from '../nodeclaim/create-claim.js';
+import { OpenClaim } from '../nodeclaim/open-claim.js';
+import { clusterClosure } from '../snapshot.js';
+import { cancelled, failed, type DisruptionStep, type OpenDisruption } from './open-disruption.js';
+
+/** Creates the claims under the names that the order gives them, so that a second try creates none. */
+export async function launchReplacements(open: OpenDisruption, replacements: Replacement[]): Promise<DisruptionStep> {
+  const { services, order } = open;
+  const { kube, cache, events } = services;
+  for (const [index, replacement] of replacements.entries()) {
+    const name = order.replacements[index] ?? '';
+    const pool = await kube.get(KINDS.nodePool, replacement.nodePool);
+    if (!pool) return cancelled(`NodePool ${replacement.nodePool} is deleted`);
+    const nodeClass = cache.classes.get(pool.spec.template.spec.nodeClassRef.name);
+    const closure = clusterClosure(cache) ?? poolClosure(pool, nodeClass);
+    if (closure) return cancelled(`NodePool ${replacement.nodePool} can launch no replacement: ${closure}`);
+    try {
+      await createClaim(services, replacementClaim(open, pool, replacement, name));
+    } catch (error) {
+      if (!hasStatus(error, 400, 403, 422)) throw error;
+      return failed(`Kubernetes refuses the replacement: ${error.message}`);
+    }
+    const created = cache.claims.get(name);
+    if (created)
+      events.normal(KINDS.nodeClaim, created, 'DisruptionLaunching', `Launching as ${order.reason}: ${order.detail}`);
+  }
+  return done();
+}
+
+function replacementClaim(
+  { order, candidates }: OpenDisruption,
+  pool: NodePool,
+  replacement: Replacement,
+  name: string,
+): NodeClaim {
+  const planned = plannedNodeOf(replacement);
+  const pods = candidates
+    .flatMap(({ claim }) => Object.entries(candidacyOf(claim)?.pods ?? {}))
+    .flatMap(([pod, destination]) => (destination === name ? [pod] : []));
+  const claim = claimFor(pool, planned && { ...planned, pods }, name);
+  claim.metadata.annotations = {
+    ...claim.metadata.annotations,
+    [MARKS.launchedBy]: order.name,
+    [MARKS.replaces]: order.candidates.map((candidate) => candidate.name).join(','),
+  };
+  return claim;
+}
+
+/** Done once every replacement is initialized and Ready. */
+export async function awaitReplacements({ services, order }: OpenDisruption): Promise<DisruptionStep> {
+  const { kube, settings } = services;
+  let answer: DisruptionStep = done();
+  for (const name of order.replacements) {
+    const claim = await kube.get(KINDS.nodeClaim, name);
+    if (!claim || annotationOf(claim, MARKS.launchedBy) !== order.name) {
+      return failed(`the replacement ${name} has ended; \`joiner history nodeclaim/${name}\` says why`);
+    }
+    if (isDeleting(claim)) {
+      return failed(
+        `the replacement ${name} has ended: ${annotationOf(claim, RECORDS.terminationDetail) ?? 'it was deleted'}`,
+      );
+    }
+    const isInitialized = isTrue(claim, 'Initialized');
+    if (isInitialized && isNodeReady(await new OpenClaim(services, claim).readNode())) continue;
+    const state = isInitialized ? 'its Node is not Ready' : whyUninitialized(claim);
+    const untilMs = createdAtMs(claim) + settings.replacementTimeout;
+    if (Date.now() >= untilMs) {
+      return failed(
+        `the replacement ${name} was not ready within ${formatDuration(settings.replacementTimeout)}: ${state}`,
+      );
+    }
+    services.events.normal(KINDS.nodeClaim, claim, 'DisruptionWaitingReadiness', 'A disruption waits for this node');
+    if (answer.kind === 'done') answer = waiting(`the replacement ${name} is not initialized`, { untilMs });
+  }
+  return answer;
+}
+
+function whyUninitialized(claim: NodeClaim): string {
+  const open = CLAIM_READY_NEEDS.find((type) => !isTrue(claim, type));
+  return conditionOf(claim, open ?? 'Ready')?.message || 'it has not been launched';
+}

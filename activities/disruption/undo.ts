@@ -1,0 +1,118 @@
+import pLimit from 'p-limit';
+import { withConditions } from '../../core/api/conditions.js';
+import { annotationOf, createdAtMs, isDeleting } from '../../core/api/metadata.js';
+import { RECORDS, TAINTS } from '../../core/api/names.js';
+import type { NodeClaim } from '../../core/api/nodeclaim.js';
+import { isWorkload } from '../../core/api/pod.js';
+import { hasTaint, isSameTaint } from '../../core/api/taint.js';
+import { backOffAfter } from '../../core/disruption/back-off.js';
+import { waitingPodFor } from '../../core/disruption/lapse.js';
+import { candidacyOf, leaveHolderOf, MARKS, replacedBy } from '../../core/disruption/marks.js';
+import type { Order, Setback } from '../../core/disruption/order.js';
+import { someOf } from '../../core/wording.js';
+import { ignoreGone } from '../kube/client.js';
+import { KINDS } from '../kube/kinds.js';
+import { endClaim } from '../nodeclaim/end-claim.js';
+import { OpenClaim } from '../nodeclaim/open-claim.js';
+import type { Services } from '../services.js';
+import { planOptionsOf, takeSnapshot } from '../snapshot.js';
+import { CONCURRENT_CALLS } from './open-disruption.js';
+
+/** The candidates are deleted, so the replacements are ordinary nodes from here on. */
+export async function finishDisruption(services: Services, order: Order): Promise<void> {
+  for (const claim of await readClaims(services, order.replacements)) await keepReplacement(services, claim);
+}
+
+export async function undoDisruption(services: Services, order: Order, setback: Setback): Promise<void> {
+  await undoMarks(services, order.name, [...order.candidates.map(({ name }) => name), ...order.replacements], setback);
+}
+
+/** Takes one disruption's marks off these claims, and ends the replacements that nothing needs. Drains go on. */
+export async function undoMarks(
+  services: Services,
+  disruption: string,
+  names: string[],
+  setback: Setback,
+): Promise<void> {
+  const claims = (await readClaims(services, names)).filter((claim) => !isDeleting(claim));
+  const replacements = claims.filter((claim) => annotationOf(claim, MARKS.launchedBy) === disruption);
+  const candidates = claims.filter((claim) =>
+    [leaveHolderOf(claim), candidacyOf(claim)?.disruption].includes(disruption),
+  );
+  if (candidates.length + replacements.length === 0) return;
+  const limit = pLimit(CONCURRENT_CALLS);
+  // The old nodes open first, so that a pod always has somewhere to go.
+  await limit.map(candidates, (claim) => releaseCandidate(services, claim, disruption, setback).catch(ignoreGone));
+  await limit.map(replacements, (claim) => dropReplacement(services, claim, setback));
+  const nodeClaims = candidates.map(({ metadata }) => metadata.name);
+  services.log.info({ disruption, nodeClaims: someOf(nodeClaims, 5), why: setback.why }, 'undid a disruption');
+}
+
+async function releaseCandidate(
+  services: Services,
+  given: NodeClaim,
+  disruption: string,
+  setback: Setback,
+): Promise<void> {
+  const { kube, events } = services;
+  await removeTaint(services, given, disruption);
+  // The back-off comes before the leave goes, or the next pass could choose the node again at once.
+  const marked = await kube.update(KINDS.nodeClaim, given, (claim) => {
+    if (candidacyOf(claim)?.disruption !== disruption) return undefined;
+    const backOff = backOffAfter(claim, setback, Date.now());
+    // A delete that was refused leaves its cause behind, which would be told of whatever ends the node later.
+    const cause = isDeleting(claim) ? {} : { [RECORDS.terminationCause]: null, [RECORDS.terminationDetail]: null };
+    const annotations = { ...cause, [MARKS.candidacy]: null, [MARKS.backOff]: backOff && JSON.stringify(backOff) };
+    return { metadata: { annotations } };
+  });
+  const giveBack = (claim: NodeClaim) =>
+    leaveHolderOf(claim) === disruption && !isDeleting(claim)
+      ? { status: { conditions: withConditions(claim, { DisruptionReason: null }, Date.now()) } }
+      : undefined;
+  await kube.update(KINDS.nodeClaim, marked, giveBack, 'status');
+  const [type, reason] =
+    setback.kind === 'failed'
+      ? (['warning', 'DisruptionFailed'] as const)
+      : (['normal', 'DisruptionCancelled'] as const);
+  events[type](KINDS.nodeClaim, given, reason, `The node stays: ${setback.why}`);
+}
+
+/** Removes the taint from a claim's Node, unless the claim is ending or its leave is held by any but `disruption`. */
+export async function removeTaint(services: Services, given: NodeClaim, disruption?: string): Promise<void> {
+  const { kube } = services;
+  for (;;) {
+    const node = await new OpenClaim(services, given).readNode();
+    if (!node || isDeleting(node) || !hasTaint(node.spec.taints, TAINTS.disrupted)) return;
+    // Leave comes before the taint, so a claim that is read after its Node shows whose the taint is.
+    const claim = await kube.get(KINDS.nodeClaim, given.metadata.name);
+    if (!claim || isDeleting(claim) || (leaveHolderOf(claim) ?? disruption) !== disruption) return;
+    const taints = node.spec.taints?.filter((taint) => !isSameTaint(taint, TAINTS.disrupted));
+    await kube
+      .update(KINDS.node, node, (current) => (current === node ? { spec: { taints } } : undefined))
+      .catch(ignoreGone);
+  }
+}
+
+async function dropReplacement(services: Services, claim: NodeClaim, { why }: Setback): Promise<void> {
+  if (await isNeeded(services, claim)) return keepReplacement(services, claim);
+  await endClaim(services, claim, { cause: 'ReplacementUnused', detail: `its disruption was undone: ${why}` });
+}
+
+/** Whether it runs workload pods, or is awaited by a pending pod or by those of a node that is ending after all. */
+async function isNeeded(services: Services, claim: NodeClaim): Promise<boolean> {
+  if ((await readClaims(services, replacedBy(claim))).some(isDeleting)) return true;
+  const node = await new OpenClaim(services, claim).readNode();
+  if (!node) return false;
+  if ((await services.kube.podsOn(node.metadata.name)).some(isWorkload)) return true;
+  const [snapshot, options] = [await takeSnapshot(services), planOptionsOf(services.settings)];
+  return waitingPodFor([claim.metadata.name], snapshot, options, createdAtMs(claim)) !== undefined;
+}
+
+async function keepReplacement({ kube }: Services, claim: NodeClaim): Promise<void> {
+  await kube.annotate(KINDS.nodeClaim, claim, { [MARKS.launchedBy]: null }).catch(ignoreGone);
+}
+
+async function readClaims({ kube }: Services, names: string[]): Promise<NodeClaim[]> {
+  const claims = await pLimit(CONCURRENT_CALLS).map(names, (name) => kube.get(KINDS.nodeClaim, name));
+  return claims.filter((claim) => claim !== undefined);
+}

@@ -1,0 +1,25 @@
+import type { Command } from 'commander';
+import { addClusterOptions, type ClusterOptions } from '../cluster-options.js';
+
+export function define(program: Command): void {
+  const command = program
+    .command('resume')
+    .description('restart voluntary disruption, for one pool or for all')
+    .argument('[nodepool/NAME...]', 'the pool, which also tries again what has failed; without it, every pause ends')
+    .option('--joiner-namespace <name>', 'the namespace in which Joiner runs (JOINER_NAMESPACE)');
+  addClusterOptions(command).action(async (words: string[], options: ClusterOptions) => {
+    const { findPauseTarget } = await import('../pause-target.js');
+    const { readPauses, resume, stampResumed } = await import('../../activities/disruption/pauses.js');
+    const { describePause, pauseKey, pauseOf } = await import('../../core/disruption/pause.js');
+    const target = await findPauseTarget(words, options);
+    const { poolName, pool } = target;
+    // A pause outlives its pool, and would hold the next one of that name.
+    const isPaused = (await readPauses(target))?.data?.[pauseKey(poolName)] !== undefined;
+    if (poolName && !pool && !isPaused) throw new Error(`NodePool ${poolName} does not exist`);
+
+    const remaining = pauseOf(await resume(target, poolName), poolName, Date.now());
+    if (pool) await stampResumed(target, pool);
+    const resumed = poolName === undefined ? 'every NodePool is resumed' : `NodePool ${poolName} is resumed`;
+    console.log(remaining ? `${resumed}, but ${describePause(remaining)}` : resumed);
+  });
+}

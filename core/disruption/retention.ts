@@ -1,0 +1,49 @@
+import { isTrue, met, type Verdict } from '../api/conditions.js';
+import { formatTimestamp, parseDuration, parseTimestamp } from '../api/duration.js';
+import type { NodeClaim } from '../api/nodeclaim.js';
+import type { NodePool } from '../api/nodepool.js';
+import { reachedAtMs } from '../lifecycle/startup.js';
+import type { BackOff } from './back-off.js';
+import { describeStay, type Stay } from './decision.js';
+
+/** Karpenter's reason for the event that tells of a stay. `null` where a stay is no news. */
+const EVENTS: Partial<Record<Stay['kind'], string | null>> = {
+  nodeOptedOut: 'DisruptionBlocked',
+  podOptedOut: 'DisruptionBlocked',
+  pdbBlocks: 'DisruptionBlocked',
+  severalPdbs: 'DisruptionBlocked',
+  budget: 'DisruptionBlocked',
+  nodeLimit: 'DisruptionBlocked',
+  wantedByPod: 'DisruptionBlocked',
+  noPool: 'DisruptionBlocked',
+  beingDisrupted: null,
+};
+
+/** A claim's `Retained` condition, and the reason of the event for when it changes. */
+export interface Retention {
+  verdict: Verdict;
+  event?: string;
+}
+
+export function retentionOf(stay: Stay, backOff: BackOff | undefined): Retention {
+  // The planner was told that the claim is busy, so as to leave it alone.
+  if (backOff && stay.kind === 'beingDisrupted') {
+    const message = `its last disruption was undone, and the next waits until ${formatTimestamp(backOff.untilMs)}: ${backOff.why}`;
+    return { verdict: met('BackingOff', message) };
+  }
+  const { reason, message } = describeStay(stay);
+  const event = EVENTS[stay.kind];
+  return { verdict: met(reason, message), event: event === null ? undefined : (event ?? 'Unconsolidatable') };
+}
+
+/** When consolidateAfter has passed, or will. Undefined if it never does. */
+export function consolidatableAtMs(
+  claim: NodeClaim,
+  pool: NodePool | undefined,
+  lastPodEventMs = 0,
+): number | undefined {
+  const afterMs = parseDuration(pool?.spec.disruption.consolidateAfter);
+  if (afterMs === undefined || pool?.spec.replicas !== undefined || !isTrue(claim, 'Initialized')) return undefined;
+  const stampMs = parseTimestamp(claim.status?.lastPodEventTime) ?? 0;
+  return Math.max(stampMs, lastPodEventMs, reachedAtMs(claim, 'Initialized')) + afterMs;
+}

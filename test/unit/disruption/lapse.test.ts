@@ -1,0 +1,71 @@
+import { expect, test } from '@jest/globals';
+import { formatTimestamp } from '../../../core/api/duration.js';
+import { TAINTS } from '../../../core/api/names.js';
+import type { DisruptionReason } from '../../../core/disruption/decision.js';
+import { whyLapsed } from '../../../core/disruption/lapse.js';
+import { DEFAULT_PLAN_OPTIONS } from '../../../core/scheduling/planner.js';
+import type { Snapshot } from '../../../core/scheduling/snapshot.js';
+import { holders, instanceTypes } from '../../support/disruption.js';
+import { nodePool, pod } from '../../support/manifests.js';
+import { planOf, snapshotOf, withNodes } from '../../support/planning.js';
+import { holds } from '../../support/stored-objects.js';
+
+const NOW_MS = Date.parse('2026-03-04T12:00:00Z');
+
+/** claim-0 has leave and the taint, and its pod is to move to claim-1. */
+function midMove(disruption: object = {}): Snapshot {
+  const pool = nodePool({
+    requirements: instanceTypes('c5.large'),
+    disruption: { consolidateAfter: '0s', ...disruption },
+  });
+  const pending = snapshotOf(pool, holders(2));
+  const snapshot = withNodes(pending, planOf(pending));
+  snapshot.claims[0]!.status!.conditions = [holds('DisruptionReason')];
+  snapshot.nodes[0]!.spec.taints = [TAINTS.disrupted];
+  return { ...snapshot, nowMs: NOW_MS, pods: snapshot.pods.filter(({ spec }) => spec.nodeName === 'node-0') };
+}
+
+function lapse(reason: DisruptionReason, snapshot: Snapshot) {
+  const candidates = [{ name: 'claim-0', uid: '', nodePool: 'default' }];
+  const order = {
+    name: 'd',
+    reason,
+    detail: '',
+    decidedAtMs: NOW_MS - 60_000,
+    candidates,
+    replacements: [],
+    hourlySaving: 1,
+  };
+  return whyLapsed(order, snapshot, DEFAULT_PLAN_OPTIONS);
+}
+
+test('a consolidation stands while its pods have room elsewhere', () => {
+  const snapshot = midMove();
+  expect(lapse('Underutilized', snapshot)).toBeUndefined();
+  snapshot.nodes[1]!.spec.taints = [{ key: 'dedicated', effect: 'NoSchedule' }];
+  expect(lapse('Underutilized', snapshot)).toMatch(/^the room that pod default\/holder-\d was to move to is gone$/);
+});
+
+test.each([
+  ['1', 'pod default/new is waiting for a node, and may use this one'],
+  ['900', undefined],
+])('a new pending pod of %s CPUs gives: %s', (cpu, why) => {
+  const snapshot = midMove();
+  const [waiting] = snapshotOf(pod({ name: 'new', cpu })).pods;
+  waiting!.metadata.creationTimestamp = formatTimestamp(NOW_MS);
+  expect(lapse('Underutilized', { ...snapshot, pods: [...snapshot.pods, waiting!] })).toBe(why);
+});
+
+test('a change of policy ends the moves that it forbids', () => {
+  expect(lapse('Empty', midMove({ consolidateAfter: 'Never' }))).toContain('Never');
+  expect(lapse('Underutilized', midMove({ consolidationPolicy: 'WhenEmpty' }))).toContain('WhenEmpty');
+  expect(lapse('Empty', midMove({ consolidationPolicy: 'WhenEmpty' }))).toBeUndefined();
+  expect(lapse('Expired', midMove({ consolidateAfter: 'Never' }))).toBeUndefined();
+});
+
+test('drift that is taken back ends its move', () => {
+  const snapshot = midMove();
+  expect(lapse('Drifted', snapshot)).toBe('the node is no longer drifted');
+  snapshot.claims[0]!.status!.conditions?.push(holds('Drifted'));
+  expect(lapse('Drifted', snapshot)).toBeUndefined();
+});

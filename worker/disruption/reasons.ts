@@ -1,0 +1,77 @@
+import { KINDS } from '../../activities/kube/kinds.js';
+import { conditionOf, met, withConditions, type Verdicts } from '../../core/api/conditions.js';
+import { isDeleting, labelOf } from '../../core/api/metadata.js';
+import { LABELS } from '../../core/api/names.js';
+import type { NodeClaim } from '../../core/api/nodeclaim.js';
+import { backOffOf } from '../../core/disruption/back-off.js';
+import type { DisruptionInput, DisruptionPlan } from '../../core/disruption/decision.js';
+import { consolidatableAtMs, retentionOf, type Retention } from '../../core/disruption/retention.js';
+import { earliest } from '../../core/step.js';
+import type { DutyContext } from '../duty.js';
+import { WorkQueue } from '../work-queue.js';
+
+interface Shown {
+  retention: Retention | undefined;
+  isConsolidatable: boolean;
+}
+
+/** Keeps `Retained` and `Consolidatable` on each claim as the last plan has them. No decision waits for the writes. */
+export class Reasons {
+  private wanted = new Map<string, Shown>();
+  private readonly writes: WorkQueue;
+
+  constructor(private readonly context: DutyContext) {
+    this.writes = new WorkQueue(context, 'say why a node stays', (name) => this.write(name));
+  }
+
+  /** Returns when time alone next changes one of the two conditions. */
+  show({ snapshot, lastPodEventMs }: DisruptionInput, plan: DisruptionPlan): number | undefined {
+    const { claims, pools, nowMs } = snapshot;
+    let changesAtMs: number | undefined;
+    this.wanted = new Map();
+    for (const claim of claims) {
+      const { name } = claim.metadata;
+      const stay = plan.stays[name];
+      // Its other conditions say what a starting node waits for.
+      if (stay?.kind === 'notInitialized') continue;
+      const pool = pools.find(({ metadata }) => metadata.name === labelOf(claim, LABELS.nodePool));
+      const backOff = backOffOf(claim, pool, nowMs);
+      const settlesAtMs = consolidatableAtMs(claim, pool, lastPodEventMs[name]);
+      const isConsolidatable = settlesAtMs !== undefined && settlesAtMs <= nowMs;
+      changesAtMs = earliest(changesAtMs, backOff?.untilMs, isConsolidatable ? undefined : settlesAtMs);
+      // It is about to get leave, which is written at one resourceVersion that a write from here would spoil.
+      if (!stay) continue;
+      this.wanted.set(name, {
+        retention: isDeleting(claim) ? undefined : retentionOf(stay, backOff),
+        isConsolidatable,
+      });
+      this.writes.add(name);
+    }
+    return changesAtMs;
+  }
+
+  private async write(name: string): Promise<void> {
+    const { kube, cache, events } = this.context;
+    const [claim, shown] = [cache.claims.get(name), this.wanted.get(name)];
+    if (!claim || !shown) return;
+    const { retention, isConsolidatable } = shown;
+    const verdicts: Verdicts = {
+      Retained: retention?.verdict ?? null,
+      Consolidatable: isConsolidatable ? met() : null,
+    };
+    let isNews = false;
+    const change = (current: NodeClaim) => {
+      const before = conditionOf(current, 'Retained');
+      // Each pod event moves the end of the settling, which is the same reason still.
+      isNews =
+        before?.reason !== retention?.verdict.reason ||
+        (before?.reason !== 'Settling' && before?.message !== retention?.verdict.message);
+      return { status: { conditions: withConditions(current, verdicts, Date.now()) } };
+    };
+    await kube.update(KINDS.nodeClaim, claim, change, 'status');
+    if (!isNews || !retention?.event) return;
+    const [node, message = ''] = [cache.nodeOf(claim), retention.verdict.message];
+    events.normal(KINDS.nodeClaim, claim, retention.event, message);
+    if (node) events.normal(KINDS.node, node, retention.event, message);
+  }
+}

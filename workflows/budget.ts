@@ -1,0 +1,45 @@
+import { condition, continueAsNew, setCurrentDetails, setHandler, workflowInfo } from '@temporalio/workflow';
+import type { ObjectRef } from '../core/api/metadata.js';
+import type { LeaveRequest } from '../core/disruption/order.js';
+import type { ProcessStatus } from '../core/step.js';
+import { activities } from './activities.js';
+import { leaveAnswerSignal, leaveRequestSignal, tell } from './leave.js';
+import { statusQuery, wakeSignal } from './messages.js';
+
+const { reviewBudgets, grantLeave } = activities;
+
+const MAX_HISTORY_EVENTS = 500;
+
+/**
+ * One pool's budgets. It alone grants leave to disrupt, one request at a time, and otherwise sleeps until the edge of
+ * the next window. It keeps no count of its own: each grant counts afresh in Kubernetes.
+ */
+export async function budget(pool: ObjectRef, requests: LeaveRequest[] = []): Promise<void> {
+  let status: ProcessStatus = { phase: 'Starting' };
+  let reviewAtMs = 0;
+  let isWoken = false;
+  setHandler(leaveRequestSignal, (request) => void requests.push(request));
+  setHandler(wakeSignal, () => void (isWoken = true));
+  setHandler(statusQuery, () => status);
+
+  while (workflowInfo().historyLength < MAX_HISTORY_EVENTS) {
+    if (isWoken || Date.now() >= reviewAtMs) {
+      isWoken = false;
+      const review = await reviewBudgets(pool);
+      if (review.kind !== 'waiting') return;
+      reviewAtMs = review.untilMs ?? Infinity;
+      status = { phase: 'Guarding', reason: review.reason };
+      setCurrentDetails(review.reason);
+    }
+    const request = requests.shift();
+    // Leave for a workflow that has died meanwhile is taken back by the sweep.
+    if (request) await tell(request.replyTo, leaveAnswerSignal, await grantLeave(pool, request));
+    else await sleepUntil(reviewAtMs, () => isWoken || requests.length > 0);
+  }
+  await continueAsNew<typeof budget>(pool, requests);
+}
+
+async function sleepUntil(timeMs: number, isCalled: () => boolean): Promise<void> {
+  if (timeMs === Infinity) await condition(isCalled);
+  else await condition(isCalled, Math.max(1, timeMs - Date.now()), { summary: 'until the edge of a window' });
+}
