@@ -25,6 +25,12 @@ function nameOf(object: unknown): string | undefined {
   return !name && typeof generateName === 'string' ? generateName.replace(/-$/, '') : undefined;
 }
 
+const lettersOf = (kind: string): string =>
+  kind
+    .normalize('NFKC')
+    .toLowerCase()
+    .replace(/[^a-z]/g, '');
+
 /** With Karpenter's old forms turned into v1. */
 function modernised(manifests: Manifest[], warn: Warn): Manifest[] {
   const sources = new Map<unknown, string>(manifests.map(({ object, source }) => [object, source]));
@@ -59,7 +65,7 @@ export class Objects {
   read<Kind extends KubeObject>(group: string, kind: string, schema: z.ZodType<Kind>): Found<Kind>[] {
     const found = new Map<string, Found<Kind>>();
     for (const { source, object } of this.manifests) {
-      if (object.kind !== kind || String(object.apiVersion).replace(/\/?[^/]*$/, '') !== group) continue;
+      if (!this.isOfKind({ source, object }, group, kind)) continue;
       const name = nameOf(object);
       const where = `${source}: ${kind} ${name ?? 'without a name'}`;
       const { metadata } = namingSchema.safeParse(object).data ?? {};
@@ -80,5 +86,18 @@ export class Objects {
 
   readAll<Kind extends KubeObject>(group: string, kind: string, schema: z.ZodType<Kind>): Kind[] {
     return this.read(group, kind, schema).map(({ object }) => object);
+  }
+
+  /** An object that is nearly of the kind is not passed over in silence, as the plan would then be too cheap. */
+  private isOfKind({ source, object }: Manifest, group: string, kind: string): boolean {
+    const [given, apiVersion] = [String(object.kind), String(object.apiVersion)];
+    if (given !== kind && lettersOf(given) !== lettersOf(kind)) return false;
+    const where = `${source}: ${given} ${nameOf(object) ?? 'without a name'}`;
+    if (apiVersion.replace(/\/?[^/]*$/, '') !== group) {
+      this.warn(`${where} is left out, as ${apiVersion} is not the API of the ${kind} that Joiner knows`);
+      return false;
+    }
+    if (given !== kind) throw new UsageError(`${where}: kind: expected ${kind}`);
+    return true;
   }
 }

@@ -95,6 +95,12 @@ describe('joiner plan', () => {
     ).toHaveLength(1);
   });
 
+  it('warns of a workload in an API that it does not know', () => {
+    expect(planInPool({ ...deployment(), apiVersion: 'extensions/v1beta1' }).warnings).toEqual([
+      expect.stringContaining('Deployment web is left out'),
+    ]);
+  });
+
   it('says so when a pool lacks its class', () => {
     expect(plan(nodePool(), pod()).plan.unschedulable[0]?.reason).toBe(
       'NodePool default: its EC2NodeClass default is not in the input',
@@ -107,6 +113,7 @@ describe('joiner plan', () => {
       'app.yaml: Deployment web: spec.template.spec.containers[0].resources.requests.cpu',
     ],
     [pod({ memory: '-1Gi' }), 'app.yaml: Pod solo: spec.containers[0].resources.requests.memory'],
+    [{ ...deployment(), kind: 'deployment' }, 'app.yaml: deployment web: kind: expected Deployment'],
     [deployment({ replicas: -1 }), 'app.yaml: Deployment web: spec.replicas'],
     [
       deployment({ replicas: 2e9 }),
