@@ -1,20 +1,39 @@
-import { annotationOf, isDeleting } from '../../core/api/metadata.js';
-import { ANNOTATIONS } from '../../core/api/names.js';
+import { annotationOf, isDeleting, labelOf } from '../../core/api/metadata.js';
+import { ANNOTATIONS, LABELS } from '../../core/api/names.js';
+import { dueAtMsOf, expiryOf, judgeOverdue, type Overdue } from '../../core/disruption/expiry.js';
+import { pauseOf } from '../../core/disruption/pause.js';
 import { instanceIdOf } from '../../core/ec2/provider-id.js';
 import { messageOf } from '../../core/errors.js';
 import { done, waiting, type Step } from '../../core/step.js';
+import { KINDS } from '../kube/kinds.js';
+import { readPauses } from '../read-pause.js';
 import { NODE_DELETED } from './join.js';
 import type { OpenClaim } from './open-claim.js';
 
 const RETAG_UP_TO_MS = 60 * 60_000;
 
-/** Done when the claim is deleted. Until then a node costs nothing: its workflow sleeps with no timer. */
+/** Done when the claim is deleted. Until then a node costs nothing: its workflow sleeps until it expires. */
 export async function serve(open: OpenClaim): Promise<Step> {
   if (open.isEnding) return done();
   const node = await open.readNode();
   if (!node || isDeleting(node)) return open.end(NODE_DELETED);
+  const overdue = await checkExpiry(open);
+  if (overdue?.kind === 'ends') return open.end(overdue.ending);
   const isNamed = await nameInstance(open, node.metadata.name);
-  return waiting('running pods', { pollUpToMs: isNamed ? undefined : RETAG_UP_TO_MS });
+  return waiting(overdue ? `running pods; ${overdue.reason}` : 'running pods', {
+    untilMs: overdue ? overdue.untilMs : dueAtMsOf(open.claim),
+    pollUpToMs: isNamed ? undefined : RETAG_UP_TO_MS,
+  });
+}
+
+/** The pool and the pause matter only once the claim is due, so a change to them need wake no younger one. */
+async function checkExpiry({ claim, services }: OpenClaim): Promise<Overdue | undefined> {
+  if (Date.now() < (dueAtMsOf(claim) ?? Infinity)) return undefined;
+  const poolName = labelOf(claim, LABELS.nodePool);
+  const pool = poolName ? await services.kube.get(KINDS.nodePool, poolName) : undefined;
+  const expiry = expiryOf(claim, pool, services.settings.gracefulExpiryLimit);
+  const pause = pauseOf(await readPauses(services), poolName, Date.now());
+  return expiry && judgeOverdue(claim, expiry, pause, Date.now());
 }
 
 /** The name is for people in the EC2 console, so a failure holds nothing up. */

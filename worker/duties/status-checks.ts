@@ -1,0 +1,24 @@
+import { noticeOfCheck } from '../../core/disruption/interruption.js';
+import { instanceIdOf } from '../../core/ec2/provider-id.js';
+import type { Duty } from '../duty.js';
+import { heed, isHeeded } from '../interruption/heed.js';
+import { reportingOnce } from '../interruption/outage.js';
+import { repeat } from '../work-queue.js';
+
+/** Ends nodes whose instance fails EC2's status checks or is due for maintenance. It needs no queue. */
+export const duty: Duty = {
+  runsOn: 'leader',
+  start(context) {
+    const { cache, cloud, settings } = context;
+    const failedChecks = reportingOnce(context, "EC2's status checks", () => cloud.failedStatusChecks());
+    repeat(context, 'act on status checks', settings.awsRefreshInterval, async () => {
+      if (!context.mayDecide() || cache.claims.list().length === 0) return;
+      const notices = (await failedChecks())?.flatMap((check) => noticeOfCheck(check, Date.now()) ?? []) ?? [];
+      const heeded = notices.map(async (notice) => {
+        const claim = cache.claims.list().find(({ status }) => instanceIdOf(status?.providerID) === notice.instanceId);
+        if (claim && !isHeeded(claim, notice)) await heed(context, claim, notice);
+      });
+      await Promise.all(heeded);
+    });
+  },
+};
