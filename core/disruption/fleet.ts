@@ -28,6 +28,7 @@ export class Fleet {
   readonly members: Member[];
   /** The pods that have no node, whether kube-scheduler has tried them yet or not. */
   readonly waiting: Mover[];
+  readonly topology: Topology;
   readonly scheduler: SchedulerModel;
 
   constructor({ snapshot, options, busy }: DisruptionInput) {
@@ -50,9 +51,9 @@ export class Fleet {
       return { host, berth, isTaken, pods: on(podsByNode), movers: on(moversByNode) };
     });
     const { namespaces } = snapshot;
-    const topology = new Topology(groups, { hosts, residents, market, namespaces, stays: () => true });
+    this.topology = new Topology(groups, { hosts, residents, market, namespaces, stays: () => true });
     const berths = this.members.map(({ berth }) => berth);
-    this.scheduler = new SchedulerModel(berths, topology, market);
+    this.scheduler = new SchedulerModel(berths, this.topology, market);
   }
 }
 

@@ -2,24 +2,28 @@ import { keyOf } from '../api/metadata.js';
 import { compareText } from '../scheduling/collections.js';
 import type { Candidate } from './candidates.js';
 import type { Stay } from './decision.js';
+import type { Headroom } from './headroom.js';
 import type { Berth, Mover, SchedulerModel } from './scheduler-model.js';
-import type { Order, Shop } from './shop.js';
+import type { Order, Quote, Shop } from './shop.js';
 
 /** Each round buys for the pods that the last one's replacements drew or stranded. The last buys for all. */
 const MAX_ROUNDS = 3;
+const SCATTERED: Stay = { kind: 'podsWouldScatter' };
 
 /** What a move asks of its replacements. */
 export interface Terms {
-  /** The orders for these pods, or why there are none on these terms. */
-  order(movers: Mover[]): Order[] | Stay;
+  /** New nodes for these pods, or why there are none on these terms. */
+  quote(movers: Mover[]): Quote[] | Stay;
+  /** The orders for quotes that have passed the rehearsal, if not the whole of each. */
+  order?(quotes: Quote[]): Order[] | Stay;
   /** For a node that must go even if kube-scheduler may leave some of its pods to provisioning. */
   acceptsStranding?: boolean;
 }
 
-export const isStay = (outcome: Order[] | Stay): outcome is Stay => !Array.isArray(outcome);
+export const isStay = (outcome: unknown[] | Stay): outcome is Stay => !Array.isArray(outcome);
 
 /** Terms on which nothing is bought. */
-export const withoutReplacements = (stay: Stay): Terms => ({ order: () => stay });
+export const withoutReplacements = (stay: Stay): Terms => ({ quote: () => stay });
 
 const sizeOf = ({ group }: Mover): number => (group.requests.cpu ?? 0) + (group.requests.memory ?? 0) / 2 ** 23;
 
@@ -35,6 +39,7 @@ export class Relocator {
   constructor(
     private readonly scheduler: SchedulerModel,
     private readonly shop: Shop,
+    private readonly headroom: Headroom,
   ) {}
 
   /**
@@ -44,9 +49,9 @@ export class Relocator {
   relocate(candidates: readonly Candidate[], terms: Terms, held?: Stay): Order[] | Stay {
     const undo = this.scheduler.checkpoint();
     const found = this.vacate(candidates) ?? this.findOrders(candidates, terms);
-    const outcome = isStay(found) ? found : (held ?? this.shop.whyOverLimit(found, candidates) ?? found);
+    const outcome = isStay(found) ? found : (held ?? this.headroom.reserve(found, candidates) ?? found);
     if (isStay(outcome)) undo();
-    else this.shop.confirm(outcome, candidates);
+    else this.shop.confirm(outcome);
     return outcome;
   }
 
@@ -64,15 +69,18 @@ export class Relocator {
     const movers = candidates.flatMap(({ movers, isEmpty }) => (isEmpty && !terms.acceptsStranding ? [] : movers));
     let unplaced = this.rehearse(movers, []);
     if (unplaced.length === 0) return [];
+    let quotes: Quote[] = [];
     for (let round = 1; ; round++) {
-      const orders = terms.order(unplaced);
-      if (isStay(orders))
-        return round === 1 || orders.kind !== 'noCheaperOption' ? orders : { kind: 'podsWouldScatter' };
-      const isLast = unplaced.length === movers.length;
-      const berths = orders.map((order) => this.shop.berthFor(order));
+      const quoted = terms.quote(unplaced);
+      if (isStay(quoted) && round === 1) return quoted;
+      if (isStay(quoted) && !terms.acceptsStranding) return quoted.kind === 'noCheaperOption' ? SCATTERED : quoted;
+      // A node that must go makes do with the last round's replacements.
+      if (!isStay(quoted)) quotes = quoted;
+      const isLast = isStay(quoted) || unplaced.length === movers.length;
+      const berths = quotes.map(({ berth }) => berth);
       unplaced = this.rehearse(movers, berths, isLast && terms.acceptsStranding);
-      if (unplaced.length === 0) return orders;
-      if (isLast) return { kind: 'podsWouldScatter' };
+      if (unplaced.length === 0) return terms.order?.(quotes) ?? quotes.map((quote) => quote.order());
+      if (isLast) return SCATTERED;
       if (round === MAX_ROUNDS - 1) unplaced = movers;
     }
   }

@@ -40,7 +40,7 @@ function replace(pass: Pass, candidate: Candidate, replacing: Replacing): Stay |
   if (held) return held;
   if (candidate.pool.spec.replicas !== undefined) return replaceStatic(pass, candidate, replacing);
   const orders = relocator.relocate([candidate], {
-    order: (movers) => shop.order(movers, [candidate]),
+    quote: (movers) => shop.quotePacked(movers, [candidate]),
     acceptsStranding: true,
   });
   if (isStay(orders)) return orders;

@@ -1,14 +1,22 @@
 import { LABELS } from '../api/names.js';
 import type { NodePool } from '../api/nodepool.js';
+import type { CapacityType } from '../ec2/instance-type.js';
+import { describeNodes } from '../scheduling/planned-nodes.js';
+import { Cargo, chooseOffer } from '../scheduling/cargo.js';
 import { claimFor } from '../scheduling/claim-template.js';
-import { groupBy, least } from '../scheduling/collections.js';
+import { groupBy, least, remember } from '../scheduling/collections.js';
+import { prospectsOf } from '../scheduling/draft.js';
 import { ExistingHost } from '../scheduling/hosts.js';
-import { worstCharge, type Ceiling } from '../scheduling/ledger.js';
+import { Layout } from '../scheduling/layout.js';
 import { machineName, type Purchase } from '../scheduling/machines.js';
+import type { Domain } from '../scheduling/market.js';
+import { NewNode } from '../scheduling/new-node.js';
+import type { Template } from '../scheduling/offers.js';
 import type { PlannedNode } from '../scheduling/plan.js';
-import type { Snapshot } from '../scheduling/snapshot.js';
+import type { PodGroup } from '../scheduling/pod-groups.js';
+import type { Needs } from '../scheduling/pod-needs.js';
 import type { Candidate } from './candidates.js';
-import type { Stay } from './decision.js';
+import type { DisruptionInput, Stay } from './decision.js';
 import { partsOf, type Fleet } from './fleet.js';
 import { Berth, type Mover } from './scheduler-model.js';
 
@@ -19,33 +27,42 @@ export interface Order {
   menu: Purchase[];
 }
 
-export const priceOfOrders = (orders: readonly Order[]): number =>
-  orders.reduce((sum, { planned }) => sum + planned.hourlyPrice, 0);
+/** A replacement that is being considered. Most are turned down, so the costly order is made out only on demand. */
+export interface Quote {
+  hourlyPrice: number;
+  capacityType: CapacityType;
+  /** The node that it would be, with only its DaemonSets on it. */
+  berth: Berth;
+  order(): Order;
+}
 
-/** Buys replacements through the planner, within what the pass's earlier moves leave of the limits. */
+/** What a plan costs besides its pods, counted in pods. */
+const WORK_OF_A_PLAN = 40;
+
+/** Prices new nodes for pods, in place of the nodes that those are on. */
 export class Shop {
-  /** How often the planner was asked, which is most of a pass's work. */
-  plansMade = 0;
-  private berthsMade = 0;
+  /** What packing has cost so far, in pods. */
+  work = 0;
+  private quotesMade = 0;
   private readonly pools: Map<string, NodePool>;
   private readonly nodeNames: string[];
   private readonly nodesByZone: Map<string | undefined, number>;
-  private readonly growth = new Map<Ceiling, number>();
 
   constructor(
     private readonly fleet: Fleet,
-    { pools }: Snapshot,
+    private readonly input: DisruptionInput,
   ) {
-    this.pools = new Map(pools.map((pool) => [pool.metadata.name, pool]));
+    this.pools = new Map(input.snapshot.pools.map((pool) => [pool.metadata.name, pool]));
     this.nodeNames = fleet.members.map(({ host }) => machineName(host.machine));
     const byZone = groupBy(fleet.members, ({ host }) => host.label(LABELS.zone));
     this.nodesByZone = new Map([...byZone].map(([zone, { length }]) => [zone, length]));
   }
 
-  /** New nodes for these pods, in place of the candidates. */
-  order(movers: readonly Mover[], candidates: readonly Candidate[]): Order[] | Stay {
-    this.plansMade++;
-    const { nodes, unschedulable } = this.fleet.cluster.simulate({
+  /** As many nodes as the planner finds cheapest. */
+  quotePacked(movers: readonly Mover[], candidates: readonly Candidate[]): Quote[] | Stay {
+    this.work += WORK_OF_A_PLAN + movers.length;
+    const { cluster, purchases } = this.fleet;
+    const { nodes, unschedulable } = cluster.simulate({
       pods: movers.map(({ pod }) => pod),
       without: candidates.map(({ name }) => name),
       // Which pods the other nodes take is for kube-scheduler to say, not the planner.
@@ -53,62 +70,98 @@ export class Shop {
     });
     const [homeless] = unschedulable;
     if (homeless) return { kind: 'podFitsNowhere', pod: homeless.pod, why: homeless.reason };
-    const added = new Map<string | undefined, number>();
-    const crowd = (zone: string): number => (this.nodesByZone.get(zone) ?? 0) + (added.get(zone) ?? 0);
     return nodes.map((planned) => {
-      const menu = this.menuOf(planned);
-      const zones = menu.filter((one) => isAsPlanned(one, planned)).map(({ offering }) => offering.zone);
-      const zone = least(zones, (one, other) => crowd(one) - crowd(other)) ?? planned.zone;
-      added.set(zone, (added.get(zone) ?? 0) + 1);
-      return { planned: { ...planned, zone }, menu };
+      const machine = { claim: claimFor(this.pools.get(planned.nodePool)!, planned, this.nextName()) };
+      const host = new ExistingHost(machine, purchases.of(machine), [], partsOf(cluster).grouping);
+      const { hourlyPrice, capacityType, allocatable } = planned;
+      return { hourlyPrice, capacityType, berth: new Berth(host, allocatable), order: () => this.orderOf(planned) };
     });
   }
 
-  /** The node that an order will become, with only its DaemonSets on it. */
-  berthFor({ planned }: Order): Berth {
-    const machine = { claim: claimFor(this.pools.get(planned.nodePool)!, planned, `(new ${this.berthsMade++})`) };
-    const { purchases, cluster } = this.fleet;
-    const host = new ExistingHost(machine, purchases.of(machine), [], partsOf(cluster).grouping);
-    return new Berth(host, planned.allocatable);
+  /** The cheapest one node that holds them all. It needs no packing, so it can be asked for every node of a fleet. */
+  quoteOne(movers: readonly Mover[], candidates: readonly Candidate[]): Quote | undefined {
+    const layout = this.emptyLayout(candidates);
+    const { topology, ledger } = layout.context;
+    const lots = [...groupBy(movers, ({ group }) => group)].map(([group, { length }]) => {
+      return { group, count: length, ...strictestNeeds(layout, group) };
+    });
+    if (lots.some(({ templates }) => templates.length === 0)) return undefined;
+    const load = (cargo: Cargo): Cargo => {
+      for (const { group, needs, count } of lots) {
+        cargo.add(group.requests, needs.launch, count);
+        // A spread or an affinity holds where the pods are now, so the new node goes there too.
+        for (const key of topology.keysOf(group)) cargo.pins.set(key, candidates[0]!.host.label(key));
+      }
+      return cargo;
+    };
+    const cargo = load(new Cargo());
+    const templates = new Set(lots.flatMap(({ templates }) => templates));
+    // The heaviest pools that every pod could have.
+    const weight = Math.min(...lots.map(({ templates }) => Math.max(...templates.map(({ weight }) => weight))));
+    const choices = [...templates]
+      .flatMap((template) => (template.weight === weight && chooseOffer(template, cargo, ledger)) || [])
+      .filter((choice) => layout.mayOpen(choice));
+    const choice = least(choices, (one, other) => one.offer.price - other.offer.price);
+    if (!choice) return undefined;
+    const order = (): Order => {
+      const node = layout.open(choice);
+      node.pods.push(...movers.map(({ pod }) => pod));
+      load(node.cargo);
+      return this.orderOf(describeNodes(layout)[0]!);
+    };
+    const { offering, type } = choice.offer;
+    const berth = new Berth(new NewNode(this.nextName(), choice), type.allocatable);
+    return { hourlyPrice: offering.hourlyPrice, capacityType: offering.capacityType, berth, order };
   }
 
-  /** The planner held this move to the limits. Any of the earlier ones may happen too. */
-  whyOverLimit(orders: readonly Order[], candidates: readonly Candidate[]): Stay | undefined {
-    if (this.growth.size === 0) return undefined;
-    for (const { ceiling, amount, left } of this.growthBy(orders, candidates)) {
-      if (amount + (this.growth.get(ceiling) ?? 0) <= left) continue;
-      return { kind: 'cannotLaunch', why: `with other replacements it could exceed ${ceiling.description}` };
-    }
-    return undefined;
+  /** A pod for which no pool can launch a node. */
+  unserved(movers: readonly Mover[], candidates: readonly Candidate[]): Mover | undefined {
+    const layout = this.emptyLayout(candidates);
+    return movers.find(({ group }) => strictestNeeds(layout, group).templates.length === 0);
   }
 
-  confirm(orders: readonly Order[], candidates: readonly Candidate[]): void {
-    for (const { planned } of orders) this.nodesByZone.set(planned.zone, (this.nodesByZone.get(planned.zone) ?? 0) + 1);
-    for (const { ceiling, amount } of this.growthBy(orders, candidates)) {
-      this.growth.set(ceiling, (this.growth.get(ceiling) ?? 0) + amount);
-    }
+  /** Notes what a move launches, so that the next ones lean to other zones. */
+  confirm(orders: readonly Order[]): void {
+    for (const { planned } of orders) this.nodesByZone.set(planned.zone, this.crowdIn(planned.zone) + 1);
   }
 
-  private growthBy(
-    orders: readonly Order[],
-    candidates: readonly Candidate[],
-  ): { ceiling: Ceiling; amount: number; left: number }[] {
-    if (orders.length === 0) return [];
-    const { limits } = partsOf(this.fleet.cluster);
-    const before = limits.openLedger(() => false);
-    const after = limits.openLedger((machine) => candidates.some(({ host }) => host.machine === machine));
-    const charges = orders.map(({ planned, menu }) =>
-      worstCharge(menu.map((purchase) => limits.chargeOfLaunch(planned.nodePool, purchase))),
-    );
-    for (const charge of charges) after.spend(charge);
-    return [...worstCharge(charges).keys()]
-      .map((ceiling) => ({ ceiling, amount: before.left(ceiling) - after.left(ceiling), left: before.left(ceiling) }))
-      .filter(({ amount, left }) => Number.isFinite(left) && amount > 0);
+  private emptyLayout(candidates: readonly Candidate[]): Layout {
+    const { market, limits } = partsOf(this.fleet.cluster);
+    const ledger = limits.openLedger((machine) => candidates.some(({ host }) => host.machine === machine));
+    const { minValuesPolicy } = this.input.options;
+    return new Layout([], { market, ledger, topology: this.fleet.topology, hosts: [], minValuesPolicy });
   }
 
-  private menuOf(planned: PlannedNode): Purchase[] {
-    return this.fleet.purchases.admittedBy({ claim: claimFor(this.pools.get(planned.nodePool)!, planned, '') });
+  /** The planner was shown no other nodes, so of equally cheap zones the emptiest is chosen here. */
+  private orderOf(planned: PlannedNode): Order {
+    const menu = this.fleet.purchases.admittedBy({ claim: claimFor(this.pools.get(planned.nodePool)!, planned, '') });
+    const zones = menu.filter((one) => isAsPlanned(one, planned)).map(({ offering }) => offering.zone);
+    const zone = least(zones, (one, other) => this.crowdIn(one) - this.crowdIn(other)) ?? planned.zone;
+    return { planned: { ...planned, zone }, menu };
   }
+
+  private crowdIn(zone: string): number {
+    return this.nodesByZone.get(zone) ?? 0;
+  }
+
+  private nextName(): string {
+    return `(replacement ${this.quotesMade++})`;
+  }
+}
+
+/** The most that a new node can do for a pod, and the templates that can launch one so. */
+function strictestNeeds(layout: Layout, group: PodGroup): { needs: Needs; templates: Template[] } {
+  for (const needs of group.fault ? [] : group.relaxations) {
+    const templates = prospectsOf(layout, group, needs).flatMap(({ demand }) => templatesIn(demand.domain));
+    if (templates.length > 0) return { needs, templates };
+  }
+  return { needs: group.barest, templates: [] };
+}
+
+const templatesByDomain = new WeakMap<Domain, Template[]>();
+
+function templatesIn(domain: Domain): Template[] {
+  return remember(templatesByDomain, domain, () => [...new Set(domain.offers.map(({ template }) => template))]);
 }
 
 function isAsPlanned({ type, offering }: Purchase, planned: PlannedNode): boolean {

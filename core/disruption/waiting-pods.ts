@@ -1,6 +1,6 @@
 import { createdAtMs, keyOf } from '../api/metadata.js';
 import { groupBy } from '../scheduling/collections.js';
-import { isInitialized, isMachineDeleting } from '../scheduling/machines.js';
+import { isInitialized, isMachineDeleting, machineName } from '../scheduling/machines.js';
 import { plannedPodsOf } from '../scheduling/planner.js';
 import { earliest } from '../step.js';
 import type { Candidate } from './candidates.js';
@@ -30,10 +30,11 @@ function evacuees({ members, cluster }: Fleet): Mover[] {
     .flatMap(({ host, movers }) => movers.filter(({ pod }) => !isMachineDeleting(host.machine) || evictable.has(pod)));
 }
 
-/** The nodes that a waiting pod could use, or that were launched for one. */
+/** The nodes that a waiting pod could use, is nominated to, or was planned for. */
 export function wantedNodes(fleet: Fleet, candidates: Candidate[], { snapshot, policy }: DisruptionInput): Wants {
   const { bookings } = partsOf(fleet.cluster);
   const booked = groupBy([...fleet.waiting, ...evacuees(fleet)], ({ pod }) => bookings.hostOf(pod));
+  const nominated = groupBy(fleet.waiting, ({ pod }) => pod.status?.nominatedNodeName);
   const waitingGroups = [...groupBy(fleet.waiting, ({ group }) => group)];
   let known: Set<string> | undefined;
   const isGone = (key: string): boolean => !(known ??= new Set(snapshot.pods.map(keyOf))).has(key);
@@ -46,7 +47,7 @@ export function wantedNodes(fleet: Fleet, candidates: Candidate[], { snapshot, p
     const [, fitting] =
       waitingGroups.find(([group, movers]) => fleet.scheduler.fits(group, berth) && snapshot.nowMs < lapseOf(movers)) ??
       [];
-    const [wanting] = booked.get(host) ?? fitting ?? [];
+    const [wanting] = booked.get(host) ?? nominated.get(machineName(host.machine)) ?? fitting ?? [];
     const untilMs = initializedAtMs + Math.min(SUCCESSOR_WAIT_MS, policy.minNodeLifetimeMs);
     if (fitting) wants.untilMs = earliest(wants.untilMs, lapseOf(fitting));
     if (wanting) wants.stays.set(candidate, { kind: 'wantedByPod', pod: keyOf(wanting.pod) });

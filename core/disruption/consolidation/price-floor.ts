@@ -1,4 +1,3 @@
-import { Cargo } from '../../scheduling/cargo.js';
 import { remember } from '../../scheduling/collections.js';
 import type { Market } from '../../scheduling/market.js';
 import type { Offer } from '../../scheduling/offers.js';
@@ -20,7 +19,7 @@ interface Supply {
   rates: number[];
 }
 
-/** Tells without packing what new nodes for some pods cost at least, which spares most nodes a plan. */
+/** Tells without packing what new nodes for some pods cost at least, which shows where packing is worth the work. */
 export class PriceFloor {
   private readonly supplies = new Map<string, Supply>();
   private readonly groups = new Map<PodGroup, { shares: number[]; alone: number }>();
@@ -38,17 +37,6 @@ export class PriceFloor {
       for (let at = 0; at < sums.length; at++) sums[at]! += shares[at]!;
     }
     return Math.max(dearestAlone, ...sums);
-  }
-
-  /** The cheapest offer under a price that holds all the pods, leaving their topology and the limits aside. */
-  singleOffer(movers: readonly Mover[], underPrice: number): Offer | undefined {
-    const cargo = new Cargo();
-    for (const { group } of movers) cargo.add(group.requests, group.barest.launch);
-    for (const offer of this.supplyOf(movers[0]!.group).offers) {
-      if (offer.price >= underPrice) break;
-      if (cargo.suits(offer)) return offer;
-    }
-    return undefined;
   }
 
   private pricesOf(group: PodGroup): { shares: number[]; alone: number } {

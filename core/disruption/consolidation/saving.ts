@@ -1,13 +1,14 @@
+import { keyOf } from '../../api/metadata.js';
 import type { NodePool } from '../../api/nodepool.js';
-import { groupBy } from '../../scheduling/collections.js';
+import { groupBy, remember } from '../../scheduling/collections.js';
+import type { PodGroup } from '../../scheduling/pod-groups.js';
 import { priceOf, type Candidate } from '../candidates.js';
 import type { Stay } from '../decision.js';
 import type { Pass } from '../pass.js';
 import { isStay, type Terms } from '../relocation.js';
 import type { Mover } from '../scheduler-model.js';
-import { priceOfOrders, type Order } from '../shop.js';
+import type { Order, Quote } from '../shop.js';
 import { narrowed } from './menu.js';
-import type { PriceFloor } from './price-floor.js';
 
 /** With fewer, one spot node after another would chase the lowest price into the capacity most often interrupted. */
 const SPOT_TO_SPOT_TYPES = 15;
@@ -19,15 +20,20 @@ const LEAST_SAVING = 1e-9;
 const disruptionCostOf = (candidates: readonly Candidate[]): number =>
   candidates.reduce((sum, { disruptionCost }) => sum + disruptionCost, 0);
 
+const priceOfQuotes = (quotes: readonly Quote[]): number =>
+  quotes.reduce((sum, { hourlyPrice }) => sum + hourlyPrice, 0);
+
+const isSpotToSpot = (candidates: readonly Candidate[], { capacityType }: Quote): boolean =>
+  capacityType === 'spot' && candidates.every(({ offering }) => offering?.capacityType === 'spot');
+
 /** Judges whether a move saves enough. */
 export class Savings {
   /** For each `Balanced` pool: the dollars an hour that a unit of disruption cost must save. */
   private readonly tolls = new Map<NodePool, number>();
 
-  constructor(
-    private readonly pass: Pass,
-    private readonly floor: PriceFloor,
-  ) {
+  private readonly homeless = new Map<PodGroup, Quote[] | Stay>();
+
+  constructor(private readonly pass: Pass) {
     for (const [pool, all] of groupBy(pass.candidates, ({ pool }) => pool)) {
       if (pool.spec.disruption.consolidationPolicy !== 'Balanced') continue;
       this.tolls.set(pool, (MIN_BALANCE * priceOf(all)) / disruptionCostOf(all));
@@ -44,38 +50,51 @@ export class Savings {
     return saving < this.balancedSaving(candidates) ? { kind: 'notWorthDisruption' } : undefined;
   }
 
-  termsFor(candidates: readonly Candidate[]): Terms {
-    return { order: (movers) => this.whyHopeless(candidates, movers) ?? this.order(candidates, movers) };
+  /** For one replacement. Cheap enough to try on every node. */
+  termsForOne(candidates: readonly Candidate[]): Terms {
+    return this.terms(candidates, (movers) => {
+      const quote = this.pass.shop.quoteOne(movers, candidates);
+      return quote ? [quote] : (this.whyHomeless(movers, candidates) ?? { kind: 'noCheaperOption' });
+    });
   }
 
-  private whyHopeless(candidates: readonly Candidate[], movers: Mover[]): Stay | undefined {
-    const floor = this.floor.of(movers);
-    // Only the planner can say why a pod has no offer.
-    if (floor === Infinity || !this.whyTooDear(candidates, floor)) return undefined;
-    const price = priceOf(candidates);
-    return this.whyTooDear(candidates, this.floor.singleOffer(movers, price)?.price ?? price);
+  /** For any number of replacements. */
+  termsForSeveral(candidates: readonly Candidate[]): Terms {
+    return this.terms(candidates, (movers) => this.pass.shop.quotePacked(movers, candidates));
   }
 
-  private order(candidates: readonly Candidate[], movers: Mover[]): Order[] | Stay {
-    const orders = this.pass.shop.order(movers, candidates);
-    if (isStay(orders)) return orders;
-    const newPrice = priceOfOrders(orders);
-    const tooDear = this.whyTooDear(candidates, newPrice);
-    if (tooDear) return tooDear;
-    const isFromSpot = candidates.every(({ offering }) => offering?.capacityType === 'spot');
+  private terms(candidates: readonly Candidate[], ask: Terms['quote']): Terms {
+    return {
+      quote: (movers) => {
+        const quotes = ask(movers);
+        if (isStay(quotes)) return quotes;
+        const isGated = !this.pass.input.policy.spotToSpot && quotes.some((quote) => isSpotToSpot(candidates, quote));
+        return this.whyTooDear(candidates, priceOfQuotes(quotes)) ?? (isGated ? { kind: 'spotToSpotOff' } : quotes);
+      },
+      order: (quotes) => this.order(candidates, quotes),
+    };
+  }
+
+  /** The planner's words for a pod that no pool has a node for. */
+  private whyHomeless(movers: Mover[], candidates: readonly Candidate[]): Stay | undefined {
+    const mover = this.pass.shop.unserved(movers, candidates);
+    if (!mover) return undefined;
+    const outcome = remember(this.homeless, mover.group, () => this.pass.shop.quotePacked([mover], candidates));
+    return isStay(outcome) && outcome.kind === 'podFitsNowhere' ? { ...outcome, pod: keyOf(mover.pod) } : undefined;
+  }
+
+  private order(candidates: readonly Candidate[], quotes: Quote[]): Order[] | Stay {
     const needed = Math.max(LEAST_SAVING, this.minSaving(candidates), this.balancedSaving(candidates));
     // The replacements share what is saved beyond the need, so the move pays even if each falls back to its dearest.
-    const leeway = Math.max(1, (priceOf(candidates) - needed) / Math.max(newPrice, LEAST_SAVING));
-    const kept: Order[] = [];
-    for (const order of orders) {
-      const isSpotToSpot = isFromSpot && order.planned.capacityType === 'spot';
-      if (isSpotToSpot && !this.pass.input.policy.spotToSpot) return { kind: 'spotToSpotOff' };
-      const exactTypes = isSpotToSpot && candidates.length === 1 ? SPOT_TO_SPOT_TYPES : undefined;
-      const outcome = narrowed(order, order.planned.hourlyPrice * leeway, exactTypes);
+    const leeway = Math.max(1, (priceOf(candidates) - needed) / Math.max(priceOfQuotes(quotes), LEAST_SAVING));
+    const orders: Order[] = [];
+    for (const quote of quotes) {
+      const exactTypes = candidates.length === 1 && isSpotToSpot(candidates, quote) ? SPOT_TO_SPOT_TYPES : undefined;
+      const outcome = narrowed(quote.order(), quote.hourlyPrice * leeway, exactTypes);
       if ('kind' in outcome) return outcome;
-      kept.push(outcome);
+      orders.push(outcome);
     }
-    return kept;
+    return orders;
   }
 
   private minSaving(candidates: readonly Candidate[]): number {

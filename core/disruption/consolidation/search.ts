@@ -5,14 +5,17 @@ import type { Stay } from '../decision.js';
 import { partsOf } from '../fleet.js';
 import type { Pass } from '../pass.js';
 import { isStay, withoutReplacements, type Terms } from '../relocation.js';
-import { priceOfOrders, type Order } from '../shop.js';
+import type { Order } from '../shop.js';
 import { PriceFloor } from './price-floor.js';
 import { Savings } from './saving.js';
 
 /** Smaller sets first, as they evict fewer pods for their saving. */
-const SET_SIZES = [2, 3, 4, 6, 10, 16];
-/** Every node is examined alone. Sets of nodes are too many for that, so the most wasteful get this many plans. */
-const MAX_PLANS_FOR_SETS = 60;
+const SET_SIZES = [1, 2, 3, 4, 6, 10, 16];
+/** Every node is tried alone against one replacement. Beyond that the most wasteful go first, up to so many pods. */
+const MAX_PODS_IN_SETS = 10_000;
+const MAX_PODS_PACKED = 500;
+/** Packed nodes cost about this much more than their floor, once they have room for pods to land in any order. */
+const USUAL_MARKUP = 1.05;
 
 /**
  * Removes underused nodes: those that need no replacement, then one at a time for cheaper ones, then several at a
@@ -48,7 +51,7 @@ class Search {
     candidates: Candidate[],
   ) {
     this.floor = new PriceFloor(partsOf(pass.fleet.cluster).market);
-    this.savings = new Savings(pass, this.floor);
+    this.savings = new Savings(pass);
     const useOf = (candidate: Candidate): number => Math.min(1, this.floor.of(candidate.movers) / priceOf([candidate]));
     const use = new Map(candidates.map((candidate) => [candidate, useOf(candidate)]));
     this.ranked = candidates.toSorted(
@@ -65,23 +68,36 @@ class Search {
 
   replaceNodes(): void {
     for (const candidate of this.remaining()) {
-      const stay = this.attempt([candidate], this.savings.termsFor([candidate]));
+      const stay = this.attempt([candidate], this.savings.termsForOne([candidate]));
       if (stay) this.stays.set(candidate, stay);
     }
   }
 
   replaceSets(): void {
     const { shop, agenda } = this.pass;
-    const lastPlan = shop.plansMade + MAX_PLANS_FOR_SETS;
+    const maxWork = shop.work + MAX_PODS_PACKED;
+    let podsLeft = MAX_PODS_IN_SETS;
     const isOpen = (candidate: Candidate): boolean =>
       !agenda.has(candidate) && !['budget', 'receivingPods'].includes(this.stays.get(candidate)!.kind);
     for (const set of setsOf(this.ranked.filter(isOpen))) {
-      if (shop.plansMade >= lastPlan) return;
+      if (podsLeft <= 0) return;
+      if (!set.every(isOpen) || this.isForLaterPass(set)) continue;
       const movers = set.flatMap(({ movers }) => movers);
-      if (!set.every(isOpen) || this.savings.whyTooDear(set, this.floor.of(movers))) continue;
-      const stay = this.attempt(set, this.savings.termsFor(set));
+      const floor = this.floor.of(movers);
+      if (this.savings.whyTooDear(set, floor)) continue;
+      podsLeft -= movers.length;
+      let stay = set.length === 1 ? this.stays.get(set[0]!) : this.attempt(set, this.savings.termsForOne(set));
+      const isWorthPacking = shop.work < maxWork && !this.savings.whyTooDear(set, floor * USUAL_MARKUP);
+      if (stay && stay.kind !== 'budget' && isWorthPacking) stay = this.attempt(set, this.savings.termsForSeveral(set));
       if (stay?.kind === 'budget') for (const candidate of set) this.stays.set(candidate, stay);
     }
+  }
+
+  /** This pass's moves have used the budget, and will change what a search could find. */
+  private isForLaterPass(set: Candidate[]): boolean {
+    const { agenda } = this.pass;
+    const hasMoves = set.some(({ pool }) => agenda.goingFrom(pool.metadata.name) > 0);
+    return hasMoves && agenda.whyHeld(set, 'Underutilized') !== undefined;
   }
 
   private remaining(): Candidate[] {
@@ -109,7 +125,7 @@ function setsOf(ranked: Candidate[]): Candidate[][] {
     for (const size of SET_SIZES) {
       for (const list of [ranked, ...byPool, ...byZone]) {
         const set = list.slice(step * size, (step + 1) * size);
-        if (set.length > 1) sets.set(set.map(({ name }) => name).join(), set);
+        if (set.length > 0) sets.set(set.map(({ name }) => name).join(), set);
       }
     }
   }
@@ -120,6 +136,7 @@ function describeMove(candidates: Candidate[], orders: Order[]): string {
   const pods = count(candidates.flatMap(({ movers }) => movers).length, 'pod');
   const types = orders.map(({ planned }) => `${planned.instanceType} (${planned.capacityType})`);
   const target = orders.length === 0 ? 'other nodes' : someOf(types, 4);
-  const saving = Number((priceOf(candidates) - priceOfOrders(orders)).toPrecision(3));
+  const newPrice = orders.reduce((sum, { planned }) => sum + planned.hourlyPrice, 0);
+  const saving = Number((priceOf(candidates) - newPrice).toPrecision(3));
   return `${pods} of ${count(candidates.length, 'node')} can move to ${target}, which saves $${saving} an hour`;
 }
