@@ -1,0 +1,41 @@
+import { expect, test } from '@jest/globals';
+import { whyCancel, type DecidedMove } from '../../../core/disruption/recheck.js';
+import { clusterOf, type Given, type GivenPod } from './scenario.js';
+
+const OPT_OUT = { 'karpenter.sh/do-not-disrupt': 'true' };
+const web = { name: 'web' };
+const job = { name: 'job', annotations: OPT_OUT };
+const holding = (...pods: GivenPod[]): Given => ({ nodes: { a: { type: 'c1.8', pods } } });
+const bounded = { pools: [{ template: { terminationGracePeriod: '1h' } }] };
+
+const CASES: [name: string, move: Omit<DecidedMove, 'claims'>, now: Given, why: RegExp | undefined][] = [
+  ['an empty node with its DaemonSets', { reason: 'Empty', pods: [] }, holding(), undefined],
+  ['a pod on an empty node', { reason: 'Empty', pods: [] }, holding(web), /pod default\/web has landed/],
+  ['the same, by count', { reason: 'Empty', pods: 0 }, holding(web), /pod default\/web has landed/],
+  ['the pods that were seen', { reason: 'Underutilized', pods: ['default/web'] }, holding(web), undefined],
+  ['fewer pods', { reason: 'Underutilized', pods: 2 }, holding(web), undefined],
+  ['more pods', { reason: 'Underutilized', pods: 1 }, holding(web, { name: 'late' }), /more pods have landed/],
+  ['a late pod on a drifted node', { reason: 'Drifted', pods: 0 }, holding(web), undefined],
+  ['a do-not-disrupt pod', { reason: 'Drifted', pods: 1 }, holding(web, job), /pod default\/job has .*do-not-disrupt/],
+  ['the same, waived', { reason: 'Drifted', pods: 1 }, { ...holding(job), ...bounded }, undefined],
+  ['no waiver for a saving', { reason: 'Underutilized', pods: 1 }, { ...holding(job), ...bounded }, /do-not-disrupt/],
+  [
+    'an annotated node',
+    { reason: 'Drifted', pods: 0 },
+    { nodes: { a: { type: 'c1.8', annotations: OPT_OUT } }, ...bounded },
+    /the node has the annotation/,
+  ],
+  [
+    'a PodDisruptionBudget that has run out',
+    { reason: 'Underutilized', pods: 1 },
+    { ...holding(web), pdbs: [{ name: 'strict', app: 'web', allowed: 0 }] },
+    /PodDisruptionBudget default\/strict/,
+  ],
+  ['a claim that is gone', { reason: 'Empty', pods: 0 }, { nodes: {} }, /NodeClaim a is gone/],
+];
+
+test.each(CASES)('the look after the taint finds %s', (_, move, now, why) => {
+  const { claims, nodes, pods, podDisruptionBudgets: pdbs, nowMs } = clusterOf(now).snapshot;
+  const fresh = { claims, nodes, podsByNode: new Map([['a', pods]]), pdbs, nowMs };
+  expect(whyCancel({ ...move, claims: ['a'] }, fresh)).toEqual(why && expect.stringMatching(why));
+});
