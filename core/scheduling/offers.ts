@@ -122,7 +122,7 @@ export class Template {
       const label = (key: string): string | undefined => offering.labels[key] ?? type.labels[key] ?? this.labels[key];
       if (meetsTerm({ label }, this.requirements)) offers.push(new Offer(this, type, offering, offers, context));
     }
-    return offers;
+    return offers.sort(comparePurchases);
   }
 }
 

@@ -75,15 +75,14 @@ describe('on random pools and pods', () => {
 
 describe('the checker', () => {
   it('finds fault with a plan whose nodes are merged, or that launches nothing', () => {
-    const verdicts = fc.sample(randomCluster, { ...settings(0), numRuns: 30 }).flatMap((model) => {
+    const verdicts = fc.sample(randomCluster, { seed: 1, numRuns: 40 }).flatMap((model) => {
       const plan = planOf(snapshotOfModel(model), optionsOf(model));
       const pods = plan.nodes.flatMap((node) => node.pods);
       const merged = { ...plan, nodes: plan.nodes.slice(0, 1).map((node) => ({ ...node, pods })) };
       const idle = { ...plan, nodes: [], unschedulable: pods.map((pod) => ({ pod, reason: '' })) };
       return [...faultsOf(model, merged), ...faultsOf(model, idle)];
     });
-    for (const fault of ['too little CPU', 'a port is taken', 'is skewed', 'may meet', 'could have had a node']) {
-      expect(verdicts.some((verdict) => verdict.includes(fault))).toBe(true);
-    }
+    const faults = ['too little CPU', 'a port is taken', 'is skewed', 'may meet', 'could have had a node'];
+    expect(faults.filter((fault) => !verdicts.some((verdict) => verdict.includes(fault)))).toEqual([]);
   });
 });
