@@ -100,7 +100,7 @@ class Drafter {
 
   /** The first that fits. Each host is met once for a group, and kept only while it may yet take one of its pods. */
   private findHost(group: PodGroup, needs: Needs, checks: readonly Check[]): Host | undefined {
-    const kept = remember(this.passedOver, needs, () => new Set());
+    const kept = remember(this.passedOver, needs, () => new Set<Host>());
     const fits = (host: Host): boolean => {
       if (!this.trial.hasRoom(host, group) || !host.accepts(needs)) {
         kept.delete(host);

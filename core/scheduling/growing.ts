@@ -67,7 +67,7 @@ export class Grower {
   private largerChoice(node: NewNode, group: PodGroup, needs: Needs): Choice | undefined {
     const { occupancy, context } = this.layout;
     const { topology, ledger } = context;
-    const hopeless = remember(this.hopeless, node, () => new Set());
+    const hopeless = remember(this.hopeless, node, () => new Set<string>());
     const kind = group.sizeId + needs.launch.id;
     if (hopeless.has(kind)) return undefined;
     const cargo = node.cargo.copy().add(group.requests, needs.launch);

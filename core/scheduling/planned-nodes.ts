@@ -35,7 +35,7 @@ export function describeNodes({ nodes, context }: Layout): PlannedNode[] {
   return [...nodes].map((node, index) => {
     const isLimited = [...node.choice.charge.keys()].some((ceiling) => Number.isFinite(ledger.left(ceiling)));
     const make = (): Design => designFor(node, isLimited ? allowances(node, ledger, nodes.size - index) : [], ledger);
-    const known = remember(designs, node.choice.offer, () => new Map());
+    const known = remember(designs, node.choice.offer, () => new Map<string, Design>());
     const design = isLimited ? make() : remember(known, node.cargo.id(), make);
     const planned = least(design.equals, (one, other) => crowd(one) - crowd(other)) ?? node.choice.offer;
     if (!node.cargo.pins.has(LABELS.zone)) countIn(planned.offering.zone);

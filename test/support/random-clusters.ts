@@ -39,7 +39,11 @@ const expression: fc.Arbitrary<Expression> = fc.oneof(
   ...Object.keys(VALUES).map((key) => among(key, 'In')),
   among(ZONE, 'NotIn'),
   among(FAMILY, 'NotIn'),
-  fc.record({ key: fc.constant(CPUS), operator: fc.constantFrom('Gt', 'Lt'), values: fc.constantFrom(['4'], ['8']) }),
+  fc.record({
+    key: fc.constant(CPUS),
+    operator: fc.constantFrom('Gt', 'Lt'),
+    values: fc.constantFrom<string[]>(['4'], ['8']),
+  }),
 );
 const podExpression: fc.Arbitrary<Expression> = fc.oneof(
   { arbitrary: expression, weight: 8 },
@@ -60,7 +64,7 @@ const towards = fc.record({ key: fc.constantFrom(ZONE, HOSTNAME, HOSTNAME), app:
 
 const app = fc.record({
   replicas: fc.oneof(between(1, 4), between(1, 30)),
-  millicores: fc.constantFrom(100, 250, 500, 1000, 1700, 3000, 7000, 20_000),
+  millicores: fc.constantFrom<number>(100, 250, 500, 1000, 1700, 3000, 7000, 20_000),
   memoryGib: fc.constantFrom(0.25, 1, 3, 8, 20),
   tolerates: fc.boolean(),
   terms: sometimes(fc.array(fc.array(podExpression, { minLength: 1, maxLength: 2 }), { minLength: 1, maxLength: 2 })),
@@ -73,7 +77,7 @@ const app = fc.record({
 });
 
 const daemon = fc.record({
-  millicores: fc.constantFrom(50, 400, 1500),
+  millicores: fc.constantFrom<number>(50, 400, 1500),
   tolerates: fc.boolean(),
   only: sometimes(expression, 2),
   port: sometimes(fc.constant(80), 4),
