@@ -51,7 +51,7 @@ test.each([
   ['900', undefined],
 ])('a new pending pod of %s CPUs gives: %s', (cpu, why) => {
   const snapshot = midMove();
-  const [waiting] = snapshotOf(pod({ name: 'new', cpu })).pods;
+  const [waiting] = snapshotOf(nodePool(), pod({ name: 'new', cpu })).pods;
   waiting!.metadata.creationTimestamp = formatTimestamp(NOW_MS);
   expect(lapse('Underutilized', { ...snapshot, pods: [...snapshot.pods, waiting!] })).toBe(why);
 });
