@@ -45,7 +45,7 @@ export async function registerNode(open: OpenClaim): Promise<Step> {
         `the Node lacked ${TAINTS.unregistered.key}, so pods may have come too early`,
       );
     }
-    const isSteered = shouldSteer(open, node);
+    const isSteered = shouldSteer(open);
     try {
       await kube.update(KINDS.node, node, (current) => registration(open.claim, current, isSteered));
     } catch (error) {

@@ -3,16 +3,15 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import pLimit from 'p-limit';
 import type { Node } from '../../core/api/kubernetes.js';
 import type { Pod } from '../../core/api/pod.js';
-import { hasTaint } from '../../core/api/taint.js';
 import { messageOf } from '../../core/errors.js';
-import { reachedAtMs } from '../../core/lifecycle/startup.js';
+import { initializationOf, ONLY_HELD, reachedAtMs } from '../../core/lifecycle/startup.js';
 import {
-  isOtherwiseOpen,
+  awaitsDaemons,
+  isHeld,
   LONGEST_HOLD_MS,
   mayNominate,
   needsSteering,
-  STEERING_TAINT,
-  withoutSteering,
+  opening,
 } from '../../core/lifecycle/steering.js';
 import { plannedPodsOf } from '../../core/scheduling/bookings.js';
 import { ignoreGone } from '../kube/client.js';
@@ -23,29 +22,36 @@ import type { OpenClaim } from './open-claim.js';
 const CONCURRENT_NOMINATIONS = 16;
 /** Time for kube-scheduler to drop a nomination, if it is going to, and for the watch to show that. */
 const SETTLE_MS = 300;
-const LONGEST_ROUND_MS = 10_000;
+/** For a node's DaemonSets, and again for a round's nominations. */
+const LONGEST_WAIT_MS = 10_000;
 
 interface Opening {
   node: Node;
   pods: string[];
 }
 
-export function shouldSteer({ claim, services: { cache, settings } }: OpenClaim, node: Node): boolean {
-  return (
-    settings.steerPods && needsSteering(claim, node, { pods: cache.pods.list(), daemonSets: cache.daemonSets.list() })
-  );
+export function shouldSteer({ claim, services: { cache, settings } }: OpenClaim): boolean {
+  return settings.steerPods && needsSteering(claim, cache.pods.list());
 }
 
-/** Returns the Node as it then is and, if it keeps the steering taint for now, when to ask again at the latest. */
+/** Returns the Node as it then is and, if it stays held for now, when to ask again at the latest. */
 export async function steerWhenDue(
   { claim, services }: OpenClaim,
   node: Node,
 ): Promise<{ node: Node; heldUntilMs?: number }> {
-  if (!hasTaint(node.spec.taints, STEERING_TAINT)) return { node };
+  if (!isHeld(node)) return { node };
   const { steerPods, initializationTimeout } = services.settings;
   const heldUntilMs = reachedAtMs(claim, 'Registered') + Math.min(LONGEST_HOLD_MS, initializationTimeout / 2);
-  if (Date.now() < heldUntilMs && !isOtherwiseOpen(claim, node)) return { node, heldUntilMs };
+  if (Date.now() < heldUntilMs && initializationOf(claim, node) !== ONLY_HELD) return { node, heldUntilMs };
+  await letDaemonsIn(services, node);
   return { node: await roundsOf(services).load({ node, pods: steerPods ? plannedPodsOf(claim) : [] }) };
+}
+
+async function letDaemonsIn({ cache }: Services, node: Node): Promise<void> {
+  const untilMs = Date.now() + LONGEST_WAIT_MS;
+  while (Date.now() < untilMs && awaitsDaemons(node, cache.pods.lookUp(node.metadata.name), cache.daemonSets.list())) {
+    await sleep(SETTLE_MS);
+  }
 }
 
 const rounds = new WeakMap<Services, DataLoader<Opening, Node>>();
@@ -73,16 +79,14 @@ async function openTogether(services: Services, openings: readonly Opening[]): P
     services.log.warn({ error: messageOf(error) }, 'cannot steer pods to their nodes'),
   );
   const opened = openings.map(({ node }) =>
-    services.kube
-      .update(KINDS.node, node, (current) => ({ spec: { taints: withoutSteering(current) } }))
-      .catch((error: unknown) => error as Error),
+    services.kube.update(KINDS.node, node, opening).catch((error: unknown) => error as Error),
   );
   return Promise.all(opened);
 }
 
 /** Again and again, until the nominations hold. */
 async function nominate({ kube, cache }: Services, openings: readonly Opening[]): Promise<void> {
-  const untilMs = Date.now() + LONGEST_ROUND_MS;
+  const untilMs = Date.now() + LONGEST_WAIT_MS;
   const planned = openings.flatMap(({ node, pods }) =>
     pods.map((key) => ({ key, nominatedNodeName: node.metadata.name })),
   );

@@ -4,8 +4,8 @@ import { createdAtMs, isOwnedBy, labelOf, type ObjectMeta } from '../api/metadat
 import { ANNOTATIONS, FINALIZERS, LABELS, RECORDS, TAINTS } from '../api/names.js';
 import type { NodeClaim } from '../api/nodeclaim.js';
 import { parseResources } from '../api/quantity.js';
-import { formatTaint, hasTaint, isEphemeralTaint, isSameTaint, type Taint } from '../api/taint.js';
-import { STEERING_TAINT, withoutSteering } from './steering.js';
+import { formatTaint, hasTaint, isEphemeralTaint, isSameTaint } from '../api/taint.js';
+import { isHeld, STEERING } from './steering.js';
 
 export const CLAIM_READY_NEEDS = ['Launched', 'Registered', 'Initialized'];
 
@@ -23,24 +23,32 @@ export function registration(
   claim: NodeClaim,
   node: Node,
   isSteered = false,
-): { metadata: Partial<ObjectMeta>; spec: { taints: Taint[] } } {
+): { metadata: Partial<ObjectMeta>; spec: Node['spec'] } {
   const { name, uid = '', labels, annotations = {} } = claim.metadata;
   const { finalizers = [], ownerReferences = [] } = node.metadata;
   const owner = { apiVersion: claim.apiVersion, kind: claim.kind, name, uid, blockOwnerDeletion: true };
   const taints = (node.spec.taints ?? []).filter((taint) => !isSameTaint(taint, TAINTS.unregistered));
-  if (isSteered && !hasTaint(taints, STEERING_TAINT)) taints.push(STEERING_TAINT);
+  // A cordon that is already there is someone else's, and must not be lifted with the hold.
+  const holds = isSteered && !node.spec.unschedulable;
+  const copied = Object.entries(annotations).filter(([key]) => !CLAIM_ONLY_ANNOTATIONS.has(key));
   // A kubelet that set the taints itself says so. Adding them again would undo an agent's removal of a startup taint.
   const wanted = labelOf(node, LABELS.doNotSyncTaints) === 'true' ? [] : [claim.spec.taints, claim.spec.startupTaints];
   return {
     metadata: {
       labels: { ...labels, [LABELS.registered]: 'true' },
-      annotations: Object.fromEntries(Object.entries(annotations).filter(([key]) => !CLAIM_ONLY_ANNOTATIONS.has(key))),
+      annotations: { ...Object.fromEntries(copied), ...(holds && { [STEERING]: 'true' }) },
       finalizers: node.metadata.deletionTimestamp ? finalizers : [...new Set([...finalizers, FINALIZERS.termination])],
       ownerReferences: isOwnedBy(node, claim) ? ownerReferences : [...ownerReferences, owner],
     },
-    spec: { taints: [...taints, ...wanted.flatMap((list) => list ?? []).filter((taint) => !hasTaint(taints, taint))] },
+    spec: {
+      ...(holds && { unschedulable: true }),
+      taints: [...taints, ...wanted.flatMap((list) => list ?? []).filter((taint) => !hasTaint(taints, taint))],
+    },
   };
 }
+
+/** All that the Node still lacks is the end of its hold. */
+export const ONLY_HELD: Verdict = pending('SteeringPods', 'the Node is cordoned until its pods are steered to it');
 
 /** Whether the Node can run the pods that it was launched for. */
 export function initializationOf(claim: NodeClaim, node: Node | undefined): Verdict {
@@ -48,11 +56,11 @@ export function initializationOf(claim: NodeClaim, node: Node | undefined): Verd
   if (!isNodeReady(node)) return pending('NodeNotReady', 'the Node is not Ready');
   const startup = node.spec.taints?.find((taint) => hasTaint(claim.spec.startupTaints, taint));
   if (startup) return pending('StartupTaintsExist', `the Node still has the startup taint ${formatTaint(startup)}`);
-  // The steering taint is named last, so that the message changes when the others have gone.
-  const ephemeral = withoutSteering(node).find(isEphemeralTaint) ?? node.spec.taints?.find(isEphemeralTaint);
+  const ephemeral = node.spec.taints?.find(isEphemeralTaint);
   if (ephemeral) return pending('KnownEphemeralTaintsExist', `the Node still has the taint ${formatTaint(ephemeral)}`);
   const offered = parseResources(node.status?.allocatable);
   const requested = Object.entries(parseResources(claim.spec.resources?.requests));
   const [missing] = requested.find(([resource, amount]) => amount > 0 && !offered[resource]) ?? [];
-  return missing ? pending('ResourceNotRegistered', `the Node does not offer ${missing} yet`) : met();
+  if (missing) return pending('ResourceNotRegistered', `the Node does not offer ${missing} yet`);
+  return isHeld(node) ? ONLY_HELD : met();
 }

@@ -1,46 +1,54 @@
 // kube-scheduler would scatter waiting pods over new nodes and strand some. It tries a pod's nominated node first, but
-// drops the nomination whenever the pod fails again. So a taint keeps a new node shut until nothing else does, and
-// goes right after the nominations.
-import { isNodeReady, type DaemonSet, type Node } from '../api/kubernetes.js';
-import { keyOf } from '../api/metadata.js';
+// drops the nomination whenever the pod fails again. So a new node stays cordoned until nothing else keeps it shut,
+// and opens right after the nominations. Unlike a taint, a cordon lets every DaemonSet in: none can be deadlocked, and
+// their pods take their room before any other pod can.
+import type { DaemonSet, Node } from '../api/kubernetes.js';
+import { annotationOf, isOwnedBy, keyOf, labelOf } from '../api/metadata.js';
 import type { NodeClaim } from '../api/nodeclaim.js';
 import { isUnschedulable, type Pod } from '../api/pod.js';
-import { hasTaint, isEphemeralTaint, isSameTaint, tolerates, type Taint } from '../api/taint.js';
+import { isSameTaint, type Taint } from '../api/taint.js';
 import { plannedPodsOf } from '../scheduling/bookings.js';
+import { ANY_SOFT_TAINT, passes, requiredTerms, siteFilter } from '../scheduling/site.js';
 
-/** Autoscalers, Karpenter too, take any taint with this prefix for one that a starting node will lose. */
-export const STEERING_TAINT: Taint = { key: 'readiness.k8s.io/joiner-steering', effect: 'NoSchedule' };
+/** On a Node: its cordon is Joiner's. */
+export const STEERING = 'joiner.sh/steering';
 
-/** Whatever else the node waits for may in turn be waiting for this taint to go. */
+/** Kubernetes keeps this taint in step with `spec.unschedulable`. */
+export const CORDONED: Taint = { key: 'node.kubernetes.io/unschedulable', effect: 'NoSchedule' };
+
+/** Whatever else the node waits for may in turn be waiting for it to open. */
 export const LONGEST_HOLD_MS = 2 * 60_000;
 
-/** Whether the Node should get the taint as it registers. */
-export function needsSteering(
-  claim: NodeClaim,
-  node: Node,
-  { pods, daemonSets }: { pods: readonly Pod[]; daemonSets: readonly DaemonSet[] },
-): boolean {
+export const isHeld = (node: Node | undefined): boolean => annotationOf(node, STEERING) !== undefined;
+
+/** Whether to hold the Node as it registers: only while its own pods must compete with others. */
+export function needsSteering(claim: NodeClaim, pods: readonly Pod[]): boolean {
   const planned = new Set(plannedPodsOf(claim));
   const waiting = pods.filter(isUnschedulable).map(keyOf);
-  const isContested = waiting.some((key) => planned.has(key)) && waiting.some((key) => !planned.has(key));
-  // A DaemonSet that is made to run on a starting node may be what opens it.
-  const passing = (node.spec.taints ?? []).filter((taint) => isEphemeralTaint(taint) && taint.effect === 'NoSchedule');
-  const gates = [...passing, ...(claim.spec.startupTaints ?? [])];
-  const wouldBeKeptOut = ({ spec }: DaemonSet): boolean => {
-    const { tolerations } = spec.template.spec;
-    return !tolerates(tolerations, STEERING_TAINT) && gates.some((taint) => tolerates(tolerations, taint));
+  return waiting.some((key) => planned.has(key)) && waiting.some((key) => !planned.has(key));
+}
+
+export function withoutCordon(taints: readonly Taint[] = []): Taint[] {
+  return taints.filter((taint) => !isSameTaint(taint, CORDONED));
+}
+
+/** The patch that ends the hold. */
+export function opening(node: Node): { metadata: Record<string, unknown>; spec: object } | undefined {
+  if (!isHeld(node)) return undefined;
+  return {
+    metadata: { annotations: { [STEERING]: null } },
+    spec: { unschedulable: null, taints: withoutCordon(node.spec.taints) },
   };
-  return isContested && !daemonSets.some(wouldBeKeptOut);
 }
 
-/** Whether the steering taint is all that keeps pods off the Node. */
-export function isOtherwiseOpen(claim: NodeClaim, node: Node): boolean {
-  const shuts = (taint: Taint): boolean => isEphemeralTaint(taint) || hasTaint(claim.spec.startupTaints, taint);
-  return isNodeReady(node) && !withoutSteering(node).some(shuts);
-}
-
-export function withoutSteering(node: Node): Taint[] {
-  return (node.spec.taints ?? []).filter((taint) => !isSameTaint(taint, STEERING_TAINT));
+/** Whether a DaemonSet that suits the Node has no pod among those on it. */
+export function awaitsDaemons(node: Node, pods: readonly Pod[], daemonSets: readonly DaemonSet[]): boolean {
+  const site = { label: (key: string) => labelOf(node, key), taints: withoutCordon(node.spec.taints) };
+  return daemonSets.some((daemonSet) => {
+    const { spec } = daemonSet.spec.template;
+    const suits = passes(site, siteFilter(requiredTerms(spec), [...(spec.tolerations ?? []), ANY_SOFT_TAINT]));
+    return suits && !pods.some((pod) => isOwnedBy(pod, daemonSet));
+  });
 }
 
 /** A pod that already has a nomination is preempting others, or is being steered. */

@@ -3,6 +3,7 @@ import { LABELS } from '../api/names.js';
 import type { Pod } from '../api/pod.js';
 import { sumResources, type Resources } from '../api/quantity.js';
 import { hasTaint, isEphemeralTaint, type Taint } from '../api/taint.js';
+import { CORDONED, isHeld, withoutCordon } from '../lifecycle/steering.js';
 import { daemonKeyOf, type Daemon } from './daemons.js';
 import { isInitialized, isLaunched, machineName, machineResources, type Machine, type Purchase } from './machines.js';
 import type { Needs } from './pod-needs.js';
@@ -23,15 +24,13 @@ export interface Host extends Site {
 /** Labels that a node has by the time that pods run on it. */
 export const SETTLED_LABELS = { [LABELS.registered]: 'true', [LABELS.initialized]: 'true' };
 
-const CORDONED: Taint = { key: 'node.kubernetes.io/unschedulable', effect: 'NoSchedule' };
-
 function taintsOf(machine: Machine): Taint[] {
   const { claim, node } = machine;
-  const cordon = node?.spec.unschedulable ? [CORDONED] : [];
-  if (isInitialized(machine)) return [...(node?.spec.taints ?? []), ...cordon];
+  const cordon = node?.spec.unschedulable && !isHeld(node) ? [CORDONED] : [];
+  if (isInitialized(machine)) return [...withoutCordon(node?.spec.taints), ...cordon];
   const taints = labelOf(node, LABELS.registered) === 'true' ? node?.spec.taints : claim?.spec.taints;
   const lasts = (taint: Taint): boolean => !isEphemeralTaint(taint) && !hasTaint(claim?.spec.startupTaints, taint);
-  return [...(taints ?? []).filter(lasts), ...cordon];
+  return [...withoutCordon(taints).filter(lasts), ...cordon];
 }
 
 function labelsOf(machine: Machine, purchase: Purchase | undefined): Record<string, string> {

@@ -10,7 +10,6 @@ const HOST = 'kubernetes.io/hostname';
 const POOL = 'karpenter.sh/nodepool';
 const CPU = 'karpenter.k8s.aws/instance-cpu';
 const CATEGORY = 'karpenter.k8s.aws/instance-category';
-const STEERING = 'readiness.k8s.io/joiner-steering';
 
 const sandbox = useSandbox();
 afterEach(() => sandbox.reset());
@@ -154,11 +153,11 @@ test('weights and limits, with each pod steered to its planned node although a s
   const nodes = await eventually(async () => {
     const registered = await sandbox.list('nodes', { labelSelector: 'karpenter.sh/registered' });
     const taints = registered.map(({ spec }) => spec?.taints?.map(({ key }) => key).sort());
-    expect(taints).toEqual(Array(3).fill(['agent', STEERING]));
+    expect(taints).toEqual(Array(3).fill(['agent', 'node.kubernetes.io/unschedulable']));
     return registered;
   });
 
-  // The taint outlasts a crash, and still goes.
+  // The cordon outlasts a crash, and still goes.
   await sandbox.controller.kill('SIGKILL');
   await sandbox.startController();
   for (const { metadata, spec } of nodes) {
@@ -174,5 +173,5 @@ test('weights and limits, with each pod steered to its planned node although a s
   }
   await expectAllRunningAndNoNodeEmpty(objects);
   expect(await labelsUnder('big', POOL)).toEqual(['first', 'first', 'second']);
-  expect((await sandbox.list('nodes')).flatMap(({ spec }) => spec?.taints ?? [])).toEqual([]);
+  expect((await sandbox.list('nodes')).flatMap(({ spec }) => spec?.taints ?? spec?.unschedulable ?? [])).toEqual([]);
 });

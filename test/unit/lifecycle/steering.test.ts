@@ -1,48 +1,67 @@
 import { expect, test } from '@jest/globals';
-import { RECORDS, TAINTS } from '../../../core/api/names.js';
-import type { Taint, Toleration } from '../../../core/api/taint.js';
-import { initializationOf } from '../../../core/lifecycle/startup.js';
-import { isOtherwiseOpen, mayNominate, needsSteering, STEERING_TAINT } from '../../../core/lifecycle/steering.js';
+import type { Node } from '../../../core/api/kubernetes.js';
+import { RECORDS } from '../../../core/api/names.js';
+import type { Taint } from '../../../core/api/taint.js';
+import { initializationOf, registration } from '../../../core/lifecycle/startup.js';
+import {
+  awaitsDaemons,
+  CORDONED,
+  isHeld,
+  mayNominate,
+  needsSteering,
+  opening,
+  STEERING,
+} from '../../../core/lifecycle/steering.js';
 import { storedClaim, storedNode, storedPod } from '../../support/stored-objects.js';
 
-const NOT_READY: Taint = { key: 'node.kubernetes.io/not-ready', effect: 'NoSchedule' };
 const STARTUP: Taint = { key: 'example.com/agent', effect: 'NoExecute' };
+const UNSCHEDULABLE = { type: 'PodScheduled', status: 'False', reason: 'Unschedulable' };
 const claim = storedClaim('a', {
   metadata: { annotations: { [RECORDS.plannedPods]: 'default/mine' } },
   spec: { startupTaints: [STARTUP] },
 });
 const waiting = (name: string, nominatedNodeName?: string) =>
-  storedPod(
-    name,
-    {},
-    { nominatedNodeName, conditions: [{ type: 'PodScheduled', status: 'False', reason: 'Unschedulable' }] },
-  );
-
-function steers(pods: string[], tolerations: Toleration[] = []): boolean {
-  const daemonSets = [{ metadata: { name: 'agent' }, spec: { template: { spec: { containers: [], tolerations } } } }];
-  const node = storedNode(false, { taints: [NOT_READY, TAINTS.unregistered] });
-  return needsSteering(claim, node, { pods: pods.map((name) => waiting(name)), daemonSets });
-}
+  storedPod(name, {}, { nominatedNodeName, conditions: [UNSCHEDULABLE] });
+const held = (isReady: boolean, ...taints: Taint[]) =>
+  storedNode(isReady, { unschedulable: true, taints: [CORDONED, ...taints] }, { annotations: { [STEERING]: 'true' } });
 
 test('a node is held only while its own pods and others are waiting', () => {
-  expect([steers(['mine', 'other']), steers(['mine']), steers(['other'])]).toEqual([true, false, false]);
+  const steers = (...names: string[]) =>
+    needsSteering(
+      claim,
+      names.map((name) => waiting(name)),
+    );
+  expect([steers('mine', 'other'), steers('mine'), steers('other')]).toEqual([true, false, false]);
 });
 
-test.each<[Toleration, boolean]>([
-  [{ operator: 'Exists' }, true],
-  [{ key: 'nvidia.com/gpu', operator: 'Exists' }, true],
-  [{ key: STARTUP.key, operator: 'Exists' }, false],
-  [{ key: NOT_READY.key, operator: 'Exists' }, false],
-])('with a DaemonSet that tolerates %j, it is held: %s', (toleration, expected) => {
-  expect(steers(['mine', 'other'], [toleration])).toBe(expected);
+test("someone else's cordon is neither claimed nor lifted", () => {
+  const holds = (node: Node) => {
+    const { metadata, spec } = registration(claim, node, true);
+    return isHeld({ metadata: { ...node.metadata, ...metadata }, spec });
+  };
+  const cordoned = storedNode(true, { unschedulable: true });
+  expect([holds(storedNode(true)), holds(cordoned)]).toEqual([true, false]);
+  expect(opening(cordoned)).toBeUndefined();
+  expect(opening(held(true, STARTUP))?.spec).toEqual({ unschedulable: null, taints: [STARTUP] });
 });
 
-test('it opens once nothing else keeps it shut, and that is a change which wakes its workflow', () => {
-  const nodes = [[NOT_READY], [STARTUP], []].map((taints) => storedNode(true, { taints: [STEERING_TAINT, ...taints] }));
-  expect(nodes.map((node) => isOtherwiseOpen(claim, node))).toEqual([false, false, true]);
-  const verdicts = nodes.map((node) => initializationOf(claim, node));
-  expect(new Set(verdicts.map(({ message }) => message)).size).toBe(3);
-  expect(verdicts.map(({ status }) => status)).not.toContain('True');
+test('a held node is not initialized, and says so only when nothing else is amiss', () => {
+  const reasons = [held(false), held(true, STARTUP), held(true)].map((node) => initializationOf(claim, node).reason);
+  expect(reasons).toEqual(['NodeNotReady', 'StartupTaintsExist', 'SteeringPods']);
+});
+
+test('it awaits the DaemonSets that suit it', () => {
+  const daemonSet = (nodeSelector = {}) => ({
+    metadata: { name: 'agent', uid: 'agent' },
+    spec: { template: { spec: { containers: [], nodeSelector } } },
+  });
+  const its = storedPod('agent-1', {
+    ownerReferences: [{ apiVersion: '', kind: 'DaemonSet', name: 'agent', uid: 'agent' }],
+  });
+  expect(awaitsDaemons(held(true), [], [daemonSet()])).toBe(true);
+  expect(awaitsDaemons(held(true), [its], [daemonSet()])).toBe(false);
+  expect(awaitsDaemons(held(true), [], [daemonSet({ gpu: 'true' })])).toBe(false);
+  expect(awaitsDaemons(held(true, STARTUP), [], [daemonSet()])).toBe(false);
 });
 
 test("kube-scheduler's own nomination stands", () => {
