@@ -14,8 +14,10 @@ const SCATTERED: Stay = { kind: 'podsWouldScatter' };
 export interface Terms {
   /** New nodes for these pods, or why there are none on these terms. */
   quote(movers: Mover[]): Quote[] | Stay;
-  /** The orders for quotes that have passed the rehearsal, if not the whole of each. */
-  order?(quotes: Quote[]): Order[] | Stay;
+  /** Cuts down the orders for quotes that have passed the rehearsal. */
+  narrow?(quotes: Quote[]): Order[] | Stay;
+  /** Whether `narrow` could yet refuse these. If not, a move that is held is spared the work. */
+  mayRefuse?(quotes: Quote[]): boolean;
   /** For a node that must go even if kube-scheduler may leave some of its pods to provisioning. */
   acceptsStranding?: boolean;
 }
@@ -48,11 +50,17 @@ export class Relocator {
    */
   relocate(candidates: readonly Candidate[], terms: Terms, held?: Stay): Order[] | Stay {
     const undo = this.scheduler.checkpoint();
-    const found = this.vacate(candidates) ?? this.findOrders(candidates, terms);
-    const outcome = isStay(found) ? found : (held ?? this.headroom.reserve(found, candidates) ?? found);
+    const quotes = this.vacate(candidates) ?? this.findQuotes(candidates, terms);
+    const outcome = isStay(quotes) ? quotes : this.order(quotes, candidates, terms, held);
     if (isStay(outcome)) undo();
     else this.shop.confirm(outcome);
     return outcome;
+  }
+
+  private order(quotes: Quote[], candidates: readonly Candidate[], terms: Terms, held?: Stay): Order[] | Stay {
+    if (held && !terms.mayRefuse?.(quotes)) return held;
+    const orders = terms.narrow?.(quotes) ?? quotes.map((quote) => quote.order());
+    return isStay(orders) ? orders : (held ?? this.headroom.reserve(orders, candidates) ?? orders);
   }
 
   /** Pods that were counting on these nodes do not wait for this move's replacements, so they need room that exists. */
@@ -65,7 +73,7 @@ export class Relocator {
     return undefined;
   }
 
-  private findOrders(candidates: readonly Candidate[], terms: Terms): Order[] | Stay {
+  private findQuotes(candidates: readonly Candidate[], terms: Terms): Quote[] | Stay {
     const movers = candidates.flatMap(({ movers, isEmpty }) => (isEmpty && !terms.acceptsStranding ? [] : movers));
     let unplaced = this.rehearse(movers, []);
     if (unplaced.length === 0) return [];
@@ -79,7 +87,7 @@ export class Relocator {
       const isLast = isStay(quoted) || unplaced.length === movers.length;
       const berths = quotes.map(({ berth }) => berth);
       unplaced = this.rehearse(movers, berths, isLast && terms.acceptsStranding);
-      if (unplaced.length === 0) return terms.order?.(quotes) ?? quotes.map((quote) => quote.order());
+      if (unplaced.length === 0) return quotes;
       if (isLast) return SCATTERED;
       if (round === MAX_ROUNDS - 1) unplaced = movers;
     }

@@ -10,6 +10,7 @@ import type { Needs } from '../scheduling/pod-needs.js';
 import { hasRoom } from '../scheduling/room.js';
 import { passes } from '../scheduling/site.js';
 import type { Tally, Topology } from '../scheduling/topology.js';
+import { Scores } from './scores.js';
 
 /** A pod that needs a node, now or once it is evicted. */
 export interface Mover {
@@ -24,36 +25,12 @@ export class Berth {
   /** The pods that the model has landed here. */
   readonly guests: Mover[] = [];
   readonly free: Resources;
-  // Copies of what `free` says, as scoring reads them for every pod and node.
-  freeCpu = 0;
-  freeMemory = 0;
-  private readonly perCpu: number;
-  private readonly perMemory: number;
 
   constructor(
     readonly host: Host,
-    { cpu, memory }: Resources,
+    readonly allocatable: Resources,
   ) {
     this.free = { ...host.room };
-    this.perCpu = 1 / (cpu || 1);
-    this.perMemory = 1 / (memory || 1);
-    this.take({}, 0);
-  }
-
-  take(requests: Resources, times: number): void {
-    for (const name in requests) this.free[name] = (this.free[name] ?? 0) - requests[name]! * times;
-    this.freeCpu = Math.max(0, this.free.cpu ?? 0);
-    this.freeMemory = Math.max(0, this.free.memory ?? 0);
-  }
-
-  /**
-   * With shares c and m of CPU and memory left free, LeastAllocated gives (c + m) / 2 and BalancedAllocation
-   * 1 - |c - m| / 2. They weigh the same, so their sum rises with the smaller share alone. Negative if there is no room.
-   */
-  scoreWith(cpu: number, memory: number): number {
-    const cpuShare = (this.freeCpu - cpu) * this.perCpu;
-    const memoryShare = (this.freeMemory - memory) * this.perMemory;
-    return cpuShare < memoryShare ? cpuShare : memoryShare;
   }
 }
 
@@ -61,14 +38,18 @@ export class Berth {
 export class SchedulerModel {
   private readonly counts = new Map<Tally, Map<string, number>>();
   private readonly occupancy: Occupancy;
+  private readonly scores = new Scores();
+  private readonly places = new Map<Berth, number>();
+  private readonly berths: Berth[] = [];
   private readonly undoSteps: (() => void)[] = [];
 
   constructor(
-    private readonly berths: Berth[],
+    berths: readonly Berth[],
     private readonly topology: Topology,
     private readonly market: Market,
   ) {
     this.occupancy = new Occupancy(topology, new Map(), this.counts);
+    for (const berth of berths) this.add(berth);
   }
 
   /** Returns the function that takes back all that is done from here on. */
@@ -80,8 +61,10 @@ export class SchedulerModel {
   }
 
   add(berth: Berth): void {
+    this.places.set(berth, this.berths.length);
+    this.scores.set(this.berths.length, berth.free, berth.allocatable);
     this.berths.push(berth);
-    this.undoSteps.push(() => this.berths.pop());
+    this.undoSteps.push(() => this.places.delete(this.berths.pop()!));
   }
 
   close(berth: Berth): void {
@@ -119,6 +102,11 @@ export class SchedulerModel {
     );
   }
 
+  /** Whether any other node has the CPU and memory for one such pod. */
+  hasRoomBeside(berth: Berth, { requests }: PodGroup): boolean {
+    return this.scores.best(this.berths.length, requests, (at) => this.berths[at] !== berth) !== undefined;
+  }
+
   /** Returns where the pod went. As in provisioning, it gives up a preference only if no new node could meet it. */
   land(mover: Mover): Berth | undefined {
     const { group } = mover;
@@ -133,25 +121,27 @@ export class SchedulerModel {
   seat(mover: Mover, berth: Berth): void {
     const { group } = mover;
     berth.guests.push(mover);
-    berth.take(group.requests, 1);
+    this.take(berth, group.requests, 1);
     this.undoSteps.push(() => {
       berth.guests.pop();
-      berth.take(group.requests, -1);
+      this.take(berth, group.requests, -1);
     });
     this.count(group, berth, 1);
   }
 
+  private take(berth: Berth, requests: Resources, times: number): void {
+    const { free, allocatable } = berth;
+    for (const name in requests) free[name] = (free[name] ?? 0) - requests[name]! * times;
+    this.scores.set(this.places.get(berth)!, free, allocatable);
+  }
+
   private bestFor(group: PodGroup, needs: Needs): Berth | undefined {
-    const { cpu = 0, memory = 0 } = group.requests;
-    let best: Berth | undefined;
-    let bestScore = -Number.MIN_VALUE;
-    for (const berth of this.berths) {
-      const score = berth.scoreWith(cpu, memory);
-      if (score <= bestScore || !berth.isOpen || berth.isSetAside || !this.fits(group, berth, needs)) continue;
-      best = berth;
-      bestScore = score;
-    }
-    return best;
+    const { berths } = this;
+    const place = this.scores.best(berths.length, group.requests, (at) => {
+      const berth = berths[at]!;
+      return berth.isOpen && !berth.isSetAside && this.fits(group, berth, needs);
+    });
+    return place === undefined ? undefined : berths[place];
   }
 
   private couldBuy(group: PodGroup, needs: Needs): boolean {

@@ -8,13 +8,14 @@ import { groupBy, least, remember } from '../scheduling/collections.js';
 import { prospectsOf } from '../scheduling/draft.js';
 import { ExistingHost } from '../scheduling/hosts.js';
 import { Layout } from '../scheduling/layout.js';
-import { machineName, type Purchase } from '../scheduling/machines.js';
+import { comparePurchases, machineName, type Purchase } from '../scheduling/machines.js';
 import type { Domain } from '../scheduling/market.js';
 import { NewNode } from '../scheduling/new-node.js';
 import type { Template } from '../scheduling/offers.js';
 import type { PlannedNode } from '../scheduling/plan.js';
 import type { PodGroup } from '../scheduling/pod-groups.js';
 import type { Needs } from '../scheduling/pod-needs.js';
+import { allows, requirementsOf } from '../scheduling/requirements.js';
 import type { Candidate } from './candidates.js';
 import type { DisruptionInput, Stay } from './decision.js';
 import { partsOf, type Fleet } from './fleet.js';
@@ -134,10 +135,21 @@ export class Shop {
 
   /** The planner was shown no other nodes, so of equally cheap zones the emptiest is chosen here. */
   private orderOf(planned: PlannedNode): Order {
-    const menu = this.fleet.purchases.admittedBy({ claim: claimFor(this.pools.get(planned.nodePool)!, planned, '') });
+    const menu = this.menuOf(planned);
     const zones = menu.filter((one) => isAsPlanned(one, planned)).map(({ offering }) => offering.zone);
     const zone = least(zones, (one, other) => this.crowdIn(one) - this.crowdIn(other)) ?? planned.zone;
     return { planned: { ...planned, zone }, menu };
+  }
+
+  /** A planned node lists its types, so only their offerings are left to check. */
+  private menuOf({ nodePool, requirements }: PlannedNode): Purchase[] {
+    const wanted = requirementsOf(requirements);
+    const admits = (key: string, value: string): boolean => !wanted.has(key) || allows(wanted.get(key)!, value);
+    const className = this.pools.get(nodePool)!.spec.template.spec.nodeClassRef.name;
+    return this.input.snapshot.instanceTypes[className]!.filter(({ name }) => admits(LABELS.instanceType, name))
+      .flatMap((type) => type.offerings.map((offering) => ({ type, offering })))
+      .filter(({ offering }) => Object.entries(offering.labels).every(([key, value]) => admits(key, value)))
+      .sort(comparePurchases);
   }
 
   private crowdIn(zone: string): number {

@@ -33,7 +33,11 @@ export class Savings {
 
   private readonly homeless = new Map<PodGroup, Quote[] | Stay>();
 
+  private readonly hasMinValues: boolean;
+
   constructor(private readonly pass: Pass) {
+    const requirements = pass.input.snapshot.pools.flatMap(({ spec }) => spec.template.spec.requirements);
+    this.hasMinValues = requirements.some(({ minValues }) => minValues !== undefined);
     for (const [pool, all] of groupBy(pass.candidates, ({ pool }) => pool)) {
       if (pool.spec.disruption.consolidationPolicy !== 'Balanced') continue;
       this.tolls.set(pool, (MIN_BALANCE * priceOf(all)) / disruptionCostOf(all));
@@ -71,7 +75,8 @@ export class Savings {
         const isGated = !this.pass.input.policy.spotToSpot && quotes.some((quote) => isSpotToSpot(candidates, quote));
         return this.whyTooDear(candidates, priceOfQuotes(quotes)) ?? (isGated ? { kind: 'spotToSpotOff' } : quotes);
       },
-      order: (quotes) => this.order(candidates, quotes),
+      narrow: (quotes) => this.narrow(candidates, quotes),
+      mayRefuse: (quotes) => quotes.some((quote) => this.hasMinValues || isSpotToSpot(candidates, quote)),
     };
   }
 
@@ -83,7 +88,7 @@ export class Savings {
     return isStay(outcome) && outcome.kind === 'podFitsNowhere' ? { ...outcome, pod: keyOf(mover.pod) } : undefined;
   }
 
-  private order(candidates: readonly Candidate[], quotes: Quote[]): Order[] | Stay {
+  private narrow(candidates: readonly Candidate[], quotes: Quote[]): Order[] | Stay {
     const needed = Math.max(LEAST_SAVING, this.minSaving(candidates), this.balancedSaving(candidates));
     // The replacements share what is saved beyond the need, so the move pays even if each falls back to its dearest.
     const leeway = Math.max(1, (priceOf(candidates) - needed) / Math.max(priceOfQuotes(quotes), LEAST_SAVING));

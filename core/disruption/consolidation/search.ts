@@ -61,7 +61,10 @@ class Search {
 
   deleteNodes(): void {
     for (const candidate of this.ranked) {
-      if (this.pass.agenda.whyHeld([candidate], 'Underutilized')) continue;
+      const { agenda, fleet } = this.pass;
+      if (agenda.whyHeld([candidate], 'Underutilized')) continue;
+      // In a full fleet this spares most rehearsals, as a node's largest pods come first.
+      if (!candidate.movers.every(({ group }) => fleet.scheduler.hasRoomBeside(candidate.berth, group))) continue;
       this.attempt([candidate], withoutReplacements({ kind: 'noCheaperOption' }));
     }
   }
