@@ -43,6 +43,8 @@ export interface ProcessStatus extends Partial<Progress> {
 /** A node's life in brief. Its workflow keeps this in the memo, where it outlasts the node. */
 export interface Story {
   nodeClaim: string;
+  /** The claim's. It tells the runs of one claim from those of another with the same name. */
+  uid?: string;
   nodePool?: string;
   nodeClass: string;
   node?: string;

@@ -35,6 +35,7 @@ export function storyOf(claim: NodeClaim, terminatedAtMs?: number): Story {
   }
   return {
     nodeClaim: claim.metadata.name,
+    uid: claim.metadata.uid,
     nodePool: labelOf(claim, LABELS.nodePool),
     nodeClass: claim.spec.nodeClassRef.name,
     node: nodeName,

@@ -1,0 +1,31 @@
+import type { Command } from 'commander';
+import { readPeriod, type HistoryOptions } from '../history/options.js';
+import { addInquiryOptions } from '../inquiry/options.js';
+import { parseObjectArgument } from '../object-argument.js';
+
+export function define(program: Command): void {
+  const command = program
+    .command('history')
+    .description('show what happened to nodes and why, also for those that are gone')
+    .usage('[KIND/NAME] [options]')
+    .argument('[object...]', 'a node, nodeclaim, nodepool or ec2nodeclass; without it, the cluster')
+    .option(
+      '--since <when>',
+      "a duration such as 6h, a date or an RFC 3339 time (default: 30d, or one node's whole life)",
+    )
+    .option('--until <when>', 'the same, for the end')
+    .option(
+      '--cause <causes>',
+      'only nodes that ended for these, such as Drifted,SpotInterrupted',
+      (text, earlier?: string[]) => [...(earlier ?? []), ...text.split(',')],
+    );
+  addInquiryOptions(command, 'has no effect, as nodes are in no namespace', ['json', 'wide']);
+  command.action(async (words: string[], options: HistoryOptions) => {
+    const kinds = ['node', 'nodeclaim', 'nodepool', 'ec2nodeclass'] as const;
+    const subject = words.length > 0 ? parseObjectArgument(words, kinds) : undefined;
+    const isOneNode = subject?.kind === 'node' || subject?.kind === 'nodeclaim';
+    const period = readPeriod({ since: isOneNode ? undefined : '30d', ...options }, Date.now());
+    const { showHistory } = await import('../history/history.js');
+    await showHistory({ subject, isOneNode, period }, options);
+  });
+}

@@ -1,0 +1,89 @@
+import { KINDS } from '../../activities/kube/kinds.js';
+import { messageOf } from '../../core/errors.js';
+import { named, type ClusterView, type Explanation } from '../../core/explain/explanation.js';
+import { isAbout, type Subject } from '../../core/explain/history.js';
+import { explainNodeClass } from '../../core/explain/node-class.js';
+import { explainMachine, explainStranger } from '../../core/explain/node.js';
+import { explainGone } from '../../core/explain/past.js';
+import { explainGonePod, explainPod } from '../../core/explain/pod.js';
+import { explainPool } from '../../core/explain/pool.js';
+import { machinesOf } from '../../core/scheduling/machines.js';
+import { emptyView, readView, unlessForbidden } from '../inquiry/cluster-view.js';
+import { controllerWarnings, findInstallation, type Installation } from '../inquiry/installation.js';
+import type { InquiryOptions } from '../inquiry/options.js';
+import { readPodEvents } from '../inquiry/pod-events.js';
+import type { ObjectArgument } from '../object-argument.js';
+import { formatJson, formatText } from './report.js';
+
+/** `joiner explain`. Only an object that is gone needs Temporal. */
+export async function explain({ kind, name }: ObjectArgument, options: InquiryOptions): Promise<void> {
+  const installation = await findInstallation(options);
+  const warnings = await controllerWarnings(installation);
+  const namespace = kind === 'pod' ? (options.namespace ?? installation.kube.connection.namespace) : undefined;
+  const explanation =
+    kind === 'pod'
+      ? await askAboutPod(installation, name, `${namespace}`, warnings)
+      : ((await askKubernetes(installation, { kind, name }, await readView(installation, warnings))) ??
+        (await askHistory(installation, { kind, name }, options)));
+  const answer = { kind, name, namespace, ...explanation, warnings };
+  console.log(options.output === 'json' ? formatJson(answer) : formatText(answer, Date.now()));
+}
+
+/** A pod's owner may be allowed to read no more than the pod and its events, which is often enough. */
+async function askAboutPod(
+  installation: Installation,
+  name: string,
+  namespace: string,
+  warnings: string[],
+): Promise<Explanation> {
+  const { kube, settings } = installation;
+  const [pod, events, view] = await Promise.all([
+    kube.get(KINDS.pod, name, namespace),
+    readPodEvents(kube, namespace, `involvedObject.name=${name}`).catch(unlessForbidden(warnings, [])),
+    readView(installation, warnings).catch(unlessForbidden(warnings, emptyView(settings))),
+  ]);
+  if (!pod && events.length > 0) return explainGonePod(events);
+  if (!pod) throw new Error(`pod/${name} does not exist in the namespace ${namespace}`);
+  const nodeName = pod.spec.nodeName ?? pod.status?.nominatedNodeName;
+  const node = nodeName && (await kube.get(KINDS.node, nodeName).catch(unlessForbidden(warnings, undefined)));
+  return explainPod(pod, { ...view, events, nodes: node ? [node] : [] });
+}
+
+/** Undefined if there is no such object. */
+async function askKubernetes(
+  { kube }: Installation,
+  { kind, name }: Subject,
+  view: ClusterView,
+): Promise<Explanation | undefined> {
+  if (kind === 'ec2nodeclass') {
+    const nodeClass = named(view.classes, name);
+    return nodeClass && explainNodeClass(nodeClass, view);
+  }
+  if (kind === 'nodepool') {
+    const pool = named(view.pools, name);
+    if (pool) return explainPool(pool, { ...view, nodes: await kube.list(KINDS.node) });
+  } else {
+    const nodeName = kind === 'node' ? name : named(view.claims, name)?.status?.nodeName;
+    const found = nodeName && (await kube.get(KINDS.node, nodeName));
+    const machines = machinesOf({ claims: view.claims, nodes: found ? [found] : [] });
+    const { claim, node } =
+      machines.find((machine) => machine[kind === 'node' ? 'node' : 'claim']?.metadata.name === name) ?? {};
+    if (claim)
+      return explainMachine({ claim, node }, { ...view, pods: node ? await kube.podsOn(node.metadata.name) : [] });
+    if (kind === 'node') return node && explainStranger({ node });
+  }
+  const foreign = await (kind === 'nodepool' ? kube.get(KINDS.nodePool, name) : kube.get(KINDS.nodeClaim, name));
+  if (foreign) throw new Error(`${kind}/${name} is not Joiner's: its class is no EC2NodeClass`);
+  return undefined;
+}
+
+async function askHistory(installation: Installation, subject: Subject, options: InquiryOptions): Promise<Explanation> {
+  const missing = `${subject.kind}/${subject.name} does not exist`;
+  const { readStories } = await import('../inquiry/stories.js');
+  const all = await readStories(installation, options, {}).catch((error: unknown) => {
+    throw new Error(`${missing}, and its history cannot be read: ${messageOf(error)}`, { cause: error });
+  });
+  const own = all.filter((story) => isAbout(story, subject));
+  if (own.length === 0) throw new Error(`${missing}, and there is no history of it`);
+  return explainGone(subject, own, all);
+}

@@ -1,0 +1,84 @@
+import { defaultPayloadConverter } from '@temporalio/client';
+import { hostname } from 'node:os';
+import { z } from 'zod';
+import { messageOf } from '../../core/errors.js';
+import type { Bulletin } from '../../core/explain/bulletin.js';
+import { mergeRuns } from '../../core/explain/history.js';
+import type { Settings } from '../../core/settings/parse.js';
+import type { Story } from '../../core/step.js';
+import { Temporal } from '../../worker/temporal.js';
+import { isGiven } from './given-settings.js';
+import type { InquiryOptions } from './options.js';
+import { routeToTemporal } from './temporal-route.js';
+
+const PAGE_SIZE = 1_000;
+const PAGE_TIMEOUT_MS = 30_000;
+
+const optional = z.string().optional();
+const storySchema: z.ZodType<Story> = z.object({
+  ...{ nodeClaim: z.string(), nodeClass: z.string(), uid: optional, nodePool: optional, node: optional },
+  ...{ instanceId: optional, instanceType: optional, cause: optional },
+  events: z.array(z.object({ event: z.string(), time: z.string(), detail: z.string() })),
+});
+
+export interface StoryQuery {
+  /** Leaves out the runs that ended before. */
+  sinceMs?: number;
+  nodeClaim?: string;
+}
+
+/** One story for each claim, oldest first. Throws, with the cause, if Temporal cannot be asked. */
+export async function readStories(
+  { settings, bulletin }: { settings: Settings; bulletin?: Bulletin },
+  options: InquiryOptions,
+  query: StoryQuery,
+): Promise<Story[]> {
+  const route = isGiven('temporalAddress', options)
+    ? ({ kind: 'direct' } as const)
+    : routeToTemporal(bulletin, hostname());
+  if (route.kind === 'none') throw new Error(route.why);
+  if (!settings.clusterName) throw new Error("the cluster's name is not known: set CLUSTER_NAME");
+  if (route.kind === 'direct') return listStories(settings, query);
+
+  const { openTunnel } = await import('./port-forward.js');
+  const tunnel = await openTunnel(options, route.pod, route.port);
+  try {
+    return await listStories({ ...settings, temporalAddress: tunnel.address }, query);
+  } catch (error) {
+    const pod = `${route.pod.namespace}/${route.pod.name}`;
+    const problem = tunnel.problem ?? messageOf(error);
+    throw new Error(`cannot reach Temporal by a port-forward to pod ${pod}: ${problem}`, { cause: error });
+  } finally {
+    tunnel.close();
+  }
+}
+
+/** Reads the memos in the list of runs, and no history. The SDK's own `list` would decode much that is not needed. */
+async function listStories(settings: Settings, { sinceMs, nodeClaim }: StoryQuery): Promise<Story[]> {
+  const temporal = await Temporal.connect(settings);
+  const { client, taskQueue } = temporal;
+  const query = [
+    `WorkflowType = 'nodeClaim' AND TaskQueue = '${taskQueue}'`,
+    ...(nodeClaim ? [`WorkflowId = '${temporal.workflowId('nodeClaim', nodeClaim)}'`] : []),
+    ...(sinceMs ? [`(ExecutionStatus = 'Running' OR CloseTime >= '${new Date(sinceMs).toISOString()}')`] : []),
+  ].join(' AND ');
+  const request = { namespace: settings.temporalNamespace, query, pageSize: PAGE_SIZE };
+  const stories: Story[] = [];
+  try {
+    let nextPageToken: Uint8Array | undefined;
+    do {
+      const page = await client.withDeadline(Date.now() + PAGE_TIMEOUT_MS, () =>
+        client.workflowService.listWorkflowExecutions({ ...request, nextPageToken }),
+      );
+      for (const { memo } of page.executions) {
+        const payload = memo?.fields?.story;
+        const story = payload && storySchema.safeParse(defaultPayloadConverter.fromPayload(payload)).data;
+        if (story) stories.push(story);
+      }
+      nextPageToken = page.nextPageToken;
+    } while (nextPageToken.length > 0);
+  } finally {
+    await temporal.close();
+  }
+  return mergeRuns(stories);
+}

@@ -1,0 +1,62 @@
+// What the leader tells the commands, in a ConfigMap: where it is, how it is set up, and what only it knows.
+import { z } from 'zod';
+import { labelOf } from '../api/metadata.js';
+import { LABELS } from '../api/names.js';
+import type { NodeClaim } from '../api/nodeclaim.js';
+import type { Settings } from '../settings/parse.js';
+import { SETTINGS, variableOf, type SettingName } from '../settings/table.js';
+
+export const BULLETIN_NAME = 'joiner-bulletin';
+export const BULLETIN_KEY = 'bulletin.json';
+
+/** Anyone who may read ConfigMaps sees these, so no secret and no path belongs here. */
+const PUBLISHED = [
+  'clusterName',
+  'temporalAddress',
+  'temporalNamespace',
+  'temporalTls',
+  'temporalTlsServerName',
+  'disableLeaderElection',
+  'leaderElectionName',
+  'leaderElectionNamespace',
+  'launchTimeout',
+  'registrationTimeout',
+  'initializationTimeout',
+  'minNodeLifetime',
+  'gracefulExpiryLimit',
+] as const satisfies SettingName[];
+
+const bulletinSchema = z.object({
+  /** By the names of their environment variables. */
+  settings: z.record(z.string(), z.string()),
+  host: z.string(),
+  pod: z.object({ name: z.string(), namespace: z.string() }).optional(),
+  /** Why the leader decides nothing just now. */
+  problem: z.string().optional(),
+  /** Dollars an hour for each offering in use, by `offeringKeyOf`. */
+  prices: z.record(z.string(), z.number()),
+});
+export type Bulletin = z.infer<typeof bulletinSchema>;
+
+export function publishedSettings(settings: Settings): Bulletin['settings'] {
+  const entries = PUBLISHED.flatMap((name): [string, string][] => {
+    const unit = ['duration', 'period'].includes(SETTINGS[name].type) ? 'ms' : '';
+    return settings[name] === undefined ? [] : [[variableOf(name), `${settings[name]}${unit}`]];
+  });
+  return Object.fromEntries(entries);
+}
+
+/** Undefined if it is spoilt. Only published settings are taken, so a ConfigMap cannot make a command read a file. */
+export function parseBulletin(text: string | undefined): Bulletin | undefined {
+  try {
+    const bulletin = bulletinSchema.parse(JSON.parse(text ?? ''));
+    const known = Object.entries(bulletin.settings).filter(([name]) => PUBLISHED.map(variableOf).includes(name));
+    return { ...bulletin, settings: Object.fromEntries(known) };
+  } catch {
+    return undefined;
+  }
+}
+
+export function offeringKeyOf(claim: NodeClaim): string {
+  return [LABELS.instanceType, LABELS.zone, LABELS.capacityType].map((key) => labelOf(claim, key)).join('/');
+}

@@ -1,0 +1,158 @@
+import { conditionOf, isTrue } from '../api/conditions.js';
+import { formatTimestamp } from '../api/duration.js';
+import { isNodeReady } from '../api/kubernetes.js';
+import { annotationOf, deletedAtMs, labelOf } from '../api/metadata.js';
+import { LABELS, RECORDS } from '../api/names.js';
+import type { NodeClaim } from '../api/nodeclaim.js';
+import type { NodePool } from '../api/nodepool.js';
+import { belongsToNode, isWorkload } from '../api/pod.js';
+import { expiryOf, judgeOverdue } from '../disruption/expiry.js';
+import { candidacyOf, replacedBy } from '../disruption/marks.js';
+import { describePause, pauseOf, type Pause } from '../disruption/pause.js';
+import { instanceIdOf } from '../ec2/provider-id.js';
+import { plannedPodsOf } from '../scheduling/bookings.js';
+import { isMachineDeleting, type Machine } from '../scheduling/machines.js';
+import { terminationBlocker } from '../termination/cascade.js';
+import { forceCommand } from '../termination/progress.js';
+import { count, someOf } from '../wording.js';
+import { describeCondition } from './conditions.js';
+import { explanation, named, type ClusterView, type Explanation } from './explanation.js';
+import { remedyForStay } from './remedies.js';
+import { startupOf } from './startup.js';
+import { describeDeadline } from './termination.js';
+
+export interface ClaimedMachine extends Machine {
+  claim: NodeClaim;
+}
+
+/** A Node with no NodeClaim of Joiner's. */
+export function explainStranger({ node }: Machine): Explanation {
+  const pool = labelOf(node, LABELS.nodePool);
+  return explanation('NotManaged', {
+    reasons: [
+      "no NodeClaim of Joiner's has its provider ID",
+      pool && `it bears the label of NodePool ${pool}, so its claim is lost or belongs to another autoscaler`,
+    ],
+    next: [!pool && 'Joiner counts the room on it, and never removes it'],
+  });
+}
+
+export function explainMachine(machine: ClaimedMachine, view: ClusterView): Explanation {
+  return { ...stageOf(machine, view), about: describeMachine(machine, view) };
+}
+
+/** `explainMachine` without the look at its pods, for a list of many. */
+export function stageOf(machine: ClaimedMachine, view: ClusterView): Explanation {
+  const { claim } = machine;
+  if (isMachineDeleting(machine)) return ending(machine);
+  if (isTrue(claim, 'DisruptionReason')) return beingDisrupted(claim, view);
+  const startup = startupOf(claim, view.settings);
+  if (!startup) return serving(machine, view);
+  const [pods, replaced] = [plannedPodsOf(claim), replacedBy(claim)];
+  return explanation(startup.state, {
+    reasons: [
+      startup.waitsFor,
+      replaced.length > 0 && `it replaces ${someOf(replaced, 3)}`,
+      pods.length > 0 && `it was planned for ${someOf(pods, 3)}`,
+    ],
+    next: [startup.limit],
+  });
+}
+
+function ending({ claim, node }: ClaimedMachine): Explanation {
+  const cause = annotationOf(claim, RECORDS.terminationCause) ?? 'Deleted';
+  const detail = annotationOf(claim, RECORDS.terminationDetail) ?? 'Joiner has not taken the deletion up yet';
+  const since = formatTimestamp(deletedAtMs(claim) ?? deletedAtMs(node) ?? 0);
+  const reasons = [`it goes as ${cause}, since ${since}: ${detail}`, terminationBlocker(claim)];
+  if (!node || conditionOf(claim, 'InstanceTerminating')) {
+    return explanation('Terminating', { reasons, next: ['it is removed once EC2 says that its instance has ended'] });
+  }
+  return explanation(isTrue(claim, 'Drained') ? 'DetachingVolumes' : 'Draining', {
+    reasons,
+    next: [describeDeadline(claim)],
+    remedies: [forceCommand('nodeclaim', claim.metadata.name)],
+  });
+}
+
+function beingDisrupted(claim: NodeClaim, view: ClusterView): Explanation {
+  const { reason, message } = conditionOf(claim, 'DisruptionReason') ?? {};
+  const awaited = (candidacyOf(claim)?.replacements ?? []).flatMap((name) => {
+    const replacement = named(view.claims, name);
+    const waitsFor = replacement ? startupOf(replacement, view.settings)?.waitsFor : 'it does not exist yet';
+    return waitsFor ? [`it waits for its replacement, nodeclaim/${name}: ${waitsFor}`] : [];
+  });
+  return explanation('Disrupting', {
+    reasons: [`it has leave to go as ${reason}, ${message}`, ...awaited],
+    next: [
+      awaited.length > 0
+        ? 'it drains once its replacements are initialized, and stays if one fails'
+        : 'it drains after a last look at its pods',
+    ],
+    remedies: [`\`joiner pause nodepool/${labelOf(claim, LABELS.nodePool)}\` undoes this, until the drain begins`],
+  });
+}
+
+function serving({ claim, node }: ClaimedMachine, view: ClusterView): Explanation {
+  const poolName = labelOf(claim, LABELS.nodePool);
+  const pool = named(view.pools, poolName);
+  const [retained, drifted] = [conditionOf(claim, 'Retained'), conditionOf(claim, 'Drifted')];
+  const isDrifted = drifted?.status === 'True';
+  const halt = isDrifted && isTrue(pool, 'RolloutHalted') ? conditionOf(pool, 'RolloutHalted') : undefined;
+  const pause = pauseOf(view.pause, poolName, view.nowMs);
+  const stay = retained?.message;
+  const isHeldByBudgets = retained?.reason === 'Budget' && !pause && !halt;
+  const until = /until (\d{4}-\S+Z)/.exec(stay ?? '')?.[1];
+  return explanation(isNodeReady(node) ? 'Serving' : 'NotReady', {
+    reasons: [
+      !isNodeReady(node) && (node ? 'its Node is not Ready' : 'its Node is gone'),
+      stay ? `it stays: ${stay}` : 'Joiner has not judged yet whether it could go',
+      isDrifted && describeCondition(drifted),
+      halt && !stay?.includes(halt.message ?? '') && describeCondition(halt),
+      pause && !stay?.includes(describePause(pause)) && describePause(pause),
+    ],
+    next: [
+      until ? `that wait ends at ${until}` : 'Joiner looks again whenever its pods, its pool or the prices change',
+      describeExpiry(claim, pool, pause, view),
+    ],
+    remedies: [
+      (retained?.reason !== 'Budget' || isHeldByBudgets) && remedyForStay(retained?.reason, poolName),
+      halt && `mend the cause of the halt, or try again with \`joiner resume nodepool/${poolName}\``,
+      pause && `joiner resume${pause.nodePool ? ` nodepool/${pause.nodePool}` : ''}`,
+      `\`joiner delete nodeclaim/${claim.metadata.name}\` drains it now`,
+    ],
+  });
+}
+
+function describeExpiry(
+  claim: NodeClaim,
+  pool: NodePool | undefined,
+  pause: Pause | undefined,
+  { settings, nowMs }: ClusterView,
+): string | undefined {
+  const expiry = expiryOf(claim, pool, settings.gracefulExpiryLimit);
+  if (!expiry) return undefined;
+  if (nowMs >= expiry.dueAtMs) {
+    const overdue = judgeOverdue(claim, expiry, pause, nowMs);
+    return overdue.kind === 'stays' ? overdue.reason : overdue.ending.detail;
+  }
+  const expires = `it expires at ${formatTimestamp(expiry.dueAtMs)}`;
+  return expiry.mode === 'Forceful'
+    ? `${expires}, whatever the budgets say`
+    : `${expires}, and then goes within the budgets, by ${formatTimestamp(expiry.forcedAtMs)} at the latest`;
+}
+
+function describeMachine({ claim, node }: ClaimedMachine, view: ClusterView): string {
+  const [type, capacityType, zone, pool] = [LABELS.instanceType, LABELS.capacityType, LABELS.zone, LABELS.nodePool].map(
+    (key) => labelOf(claim, key),
+  );
+  const instanceId = instanceIdOf(claim.status?.providerID);
+  const pods = view.pods.filter(({ spec }) => node && spec.nodeName === node.metadata.name);
+  return [
+    `nodeclaim/${claim.metadata.name}${pool ? ` of NodePool ${pool}` : ''}`,
+    instanceId && `${instanceId}, ${type} ${capacityType} in ${zone}`,
+    node &&
+      `${count(pods.filter(isWorkload).length, 'workload pod')} and ${pods.filter(belongsToNode).length} of DaemonSets`,
+  ]
+    .filter(Boolean)
+    .join('; ');
+}

@@ -1,0 +1,140 @@
+import { conditionOf } from '../api/conditions.js';
+import { formatTimestamp } from '../api/duration.js';
+import { createdAtMs, isDeleting, keyOf, labelOf } from '../api/metadata.js';
+import { LABELS } from '../api/names.js';
+import type { NodeClaim } from '../api/nodeclaim.js';
+import type { NodePool } from '../api/nodepool.js';
+import { belongsToNode, isTerminal, isUnschedulable, type Pod } from '../api/pod.js';
+import { plannedPodsOf } from '../scheduling/bookings.js';
+import { isLeaving, machinesOf } from '../scheduling/machines.js';
+import { pendingPods } from '../scheduling/pending-pods.js';
+import { terminationBlocker } from '../termination/cascade.js';
+import { explanation, named, type ClusterView, type Explanation, type PodEvent } from './explanation.js';
+import { stageOf } from './node.js';
+import { remedyForStay } from './remedies.js';
+import { startupOf } from './startup.js';
+
+/** Joiner repeats the event of a pod that it still cannot place every two minutes, at its next plan. */
+const REFUSAL_STANDS_FOR_MS = 150_000;
+
+/** The parts of a snapshot that do not bear on whether a node is sought for a pod. */
+const UNREAD = {
+  ...{ closedPools: {}, instanceTypes: {}, daemonSets: [], namespaces: [], podDisruptionBudgets: [] },
+  ...{ persistentVolumeClaims: [], persistentVolumes: [], storageClasses: [], csiNodes: [] },
+};
+
+/** What Joiner has said of the pods that wait: the claim that it ordered for each, or why it ordered none. */
+export class PodVerdicts {
+  private readonly claimByPod = new Map<string, NodeClaim>();
+  private readonly refusalByUid = new Map<string, PodEvent>();
+
+  constructor(private readonly view: ClusterView) {
+    const claims = view.claims.filter((claim) => !isDeleting(claim));
+    for (const claim of claims.sort((one, other) => createdAtMs(one) - createdAtMs(other))) {
+      for (const key of plannedPodsOf(claim)) this.claimByPod.set(key, claim);
+    }
+    for (const event of view.events) {
+      if (event.reason === 'FailedScheduling') this.refusalByUid.set(event.podUid, event);
+    }
+  }
+
+  /** The later of the two counts. A refusal that has not been repeated has lapsed. */
+  of(pod: Pod): { claim?: NodeClaim; refusal?: PodEvent; lapsed?: PodEvent } {
+    const planned = this.claimByPod.get(keyOf(pod));
+    // A StatefulSet's pod has the name of its predecessor, for which a node that is long up was planned.
+    const isForAnother = planned && createdAtMs(planned) < createdAtMs(pod) && !startupOf(planned, this.view.settings);
+    const claim = isForAnother ? undefined : planned;
+    const refusal = this.refusalByUid.get(pod.metadata.uid ?? '');
+    if (!refusal || (claim && createdAtMs(claim) >= refusal.atMs)) return { claim };
+    return this.view.nowMs - refusal.atMs > REFUSAL_STANDS_FOR_MS ? { claim, lapsed: refusal } : { refusal };
+  }
+}
+
+export const refusalText = ({ message }: PodEvent): string => message.replace(/^Failed to schedule pod, /, '');
+
+export function explainPod(pod: Pod, view: ClusterView): Explanation {
+  if (isTerminal(pod)) return explanation(`${pod.status?.phase}`, { reasons: ['it has finished, and needs no node'] });
+  if (pod.spec.nodeName) return onNode(pod, pod.spec.nodeName, view);
+  const ignored = whyNoNodeIsSought(pod, view);
+  if (ignored) return explanation('Pending', { reasons: [ignored], next: ['Joiner launches nothing for it'] });
+
+  const { claim, refusal, lapsed } = new PodVerdicts(view).of(pod);
+  if (claim) return awaitingClaim(claim, view);
+  if (refusal) return refused(refusal, view);
+  return explanation('Pending', {
+    reasons: [
+      'Joiner has neither refused it lately nor ordered a node for it',
+      lapsed && `its last refusal, at ${formatTimestamp(lapsed.atMs)}, has not been repeated: ${refusalText(lapsed)}`,
+    ],
+    next: [
+      'a running Joiner plans within seconds; if this stays, it expects the pod to fit a node that is up or starting',
+    ],
+  });
+}
+
+/** A pod that is no more, as far as its events last. */
+export function explainGonePod(events: PodEvent[]): Explanation {
+  const latest = events.filter(({ podUid }) => podUid === events.at(-1)?.podUid).slice(-3);
+  return explanation('Gone', { reasons: latest.map(({ atMs, message }) => `${formatTimestamp(atMs)}: ${message}`) });
+}
+
+function whyNoNodeIsSought(pod: Pod, view: ClusterView): string | undefined {
+  const gates = pod.spec.schedulingGates?.map(({ name }) => name) ?? [];
+  if (isDeleting(pod)) return 'it is being deleted';
+  if (gates.length > 0) return `its scheduling gates hold it: ${gates.join(', ')}`;
+  if (belongsToNode(pod)) return 'it belongs to one node, as a DaemonSet pod does, and no other node would help';
+  if (!isUnschedulable(pod)) return 'no scheduler has marked it Unschedulable, which is what Joiner waits for';
+  if (pendingPods({ ...view, ...UNREAD, pods: [pod] }, machinesOf(view)).length > 0) return undefined;
+  const nominated = pod.status?.nominatedNodeName;
+  return nominated
+    ? `kube-scheduler is making room for it on node ${nominated}`
+    : 'its node affinity rules out the nodes of every NodePool';
+}
+
+function awaitingClaim(claim: NodeClaim, { settings }: ClusterView): Explanation {
+  const startup = startupOf(claim, settings);
+  const ordered = `Joiner ordered nodeclaim/${claim.metadata.name} for it at ${formatTimestamp(createdAtMs(claim))}`;
+  return explanation('Pending', {
+    reasons: [
+      ordered,
+      startup ? `that is ${startup.state}: ${startup.waitsFor}` : `node ${claim.status?.nodeName} is up`,
+    ],
+    next: ['kube-scheduler places the pod once it sees room for it', startup?.limit],
+  });
+}
+
+function refused(refusal: PodEvent, { pools }: ClusterView): Explanation {
+  const changedAtMs = (pool: NodePool): number => Date.parse(conditionOf(pool, 'Ready')?.lastTransitionTime ?? '');
+  const changed = pools.find((pool) => changedAtMs(pool) > refusal.atMs);
+  return explanation('Unschedulable', {
+    reasons: [refusalText(refusal)],
+    next: [
+      `Joiner plans for it every few seconds, and last said so at ${formatTimestamp(refusal.atMs)}`,
+      changed && `the readiness of NodePool ${changed.metadata.name} has changed since, so the reason may too`,
+    ],
+    remedies: ['change the pod, or the NodePool or limit that the reason names'],
+  });
+}
+
+function onNode(pod: Pod, nodeName: string, view: ClusterView): Explanation {
+  const state = isDeleting(pod) ? 'Terminating' : (pod.status?.phase ?? 'Pending');
+  const node = named(view.nodes, nodeName);
+  const claim = view.claims.find(({ status }) => node?.spec.providerID && status?.providerID === node.spec.providerID);
+  const placed = `it is on node ${nodeName}`;
+  const starting = state === 'Pending' && 'the kubelet has not started it yet: see `kubectl describe pod`';
+  if (!claim) return explanation(state, { reasons: [`${placed}, which is not Joiner's`, starting] });
+
+  const isNamedIn = (message = ''): boolean => message.split(/[\s,;]+/).includes(keyOf(pod));
+  if (isLeaving({ claim, node })) {
+    const { state: nodeState, reasons, next, remedies } = stageOf({ claim, node }, view);
+    const blocks = isNamedIn(terminationBlocker(claim)) && 'this pod holds up the drain';
+    return explanation(state, { reasons: [`${placed}, which is ${nodeState}`, blocks, ...reasons], next, remedies });
+  }
+  const { reason, message } = conditionOf(claim, 'Retained') ?? {};
+  const holds = isNamedIn(message);
+  return explanation(state, {
+    reasons: [placed, starting, holds && `it keeps that node from going: ${message}`],
+    next: [`it moves only if its node goes: see \`joiner explain node/${nodeName}\``],
+    remedies: [holds && remedyForStay(reason, labelOf(claim, LABELS.nodePool))],
+  });
+}

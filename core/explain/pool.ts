@@ -1,0 +1,101 @@
+import { conditionOf, isTrue } from '../api/conditions.js';
+import { formatTimestamp } from '../api/duration.js';
+import { isDeleting, labelOf } from '../api/metadata.js';
+import { LABELS } from '../api/names.js';
+import type { NodePool } from '../api/nodepool.js';
+import { allowancesOf, disruptionVerdict } from '../disruption/budget-allowance.js';
+import { Budgets, DISRUPTION_REASONS } from '../disruption/budget.js';
+import { pauseOf } from '../disruption/pause.js';
+import { poolClosure } from '../lifecycle/pool-closure.js';
+import { groupBy } from '../scheduling/collections.js';
+import { machineName, machinesOf } from '../scheduling/machines.js';
+import { count, someOf } from '../wording.js';
+import { describeCondition, unusualConditions } from './conditions.js';
+import { explanation, named, type ClusterView, type Explanation } from './explanation.js';
+import { stageOf, type ClaimedMachine } from './node.js';
+import { explainCascade } from './termination.js';
+
+const WEEK_MS = 7 * 86_400_000;
+/** These are told in other words, from the functions that set them. */
+const TOLD_OTHERWISE = ['Ready', 'NodeClassReady', 'ValidationSucceeded', 'DisruptionAllowed', 'Terminating'];
+
+export function claimedMachines(view: ClusterView): ClaimedMachine[] {
+  return machinesOf(view).flatMap(({ claim, node }) => (claim ? [{ claim, node }] : []));
+}
+
+/** A pool's state, and all that is out of the ordinary about it. */
+export function poolStanding(pool: NodePool, view: ClusterView): { state: string; troubles: string[] } {
+  const closure = poolClosure(pool, named(view.classes, pool.spec.template.spec.nodeClassRef.name));
+  const pause = pauseOf(view.pause, pool.metadata.name, view.nowMs);
+  const disruption = disruptionVerdict(new Budgets(pool), pause, view.nowMs);
+  return {
+    state: isDeleting(pool) ? 'Terminating' : closure ? 'NotReady' : 'Ready',
+    troubles: [
+      ...(closure ? [`it launches nothing: ${closure}`] : []),
+      ...unusualConditions(pool, TOLD_OTHERWISE).map(describeCondition),
+      ...(disruption.status === 'True' ? [] : [`${disruption.message}`]),
+    ],
+  };
+}
+
+export function explainPool(pool: NodePool, view: ClusterView): Explanation {
+  const { name } = pool.metadata;
+  const className = pool.spec.template.spec.nodeClassRef.name;
+  const machines = claimedMachines(view).filter(({ claim }) => labelOf(claim, LABELS.nodePool) === name);
+  const about = [`${count(machines.length, 'node')} of EC2NodeClass ${className}`, ...describeLimits(pool)].join('; ');
+  if (isDeleting(pool)) return explainCascade('nodepool', pool, about);
+
+  const { state, troubles } = poolStanding(pool, view);
+  const budgets = new Budgets(pool);
+  const pause = pauseOf(view.pause, name, view.nowMs);
+  const edgeMs = budgets.nextEdgeMs(view.nowMs);
+  return {
+    ...explanation(state, {
+      about,
+      reasons: [state === 'Ready' && 'it can launch nodes', ...troubles, ...describeNodes(machines, view)],
+      next: [
+        ...(pause ? [] : describeAllowances(pool, machines, view.nowMs)),
+        edgeMs !== undefined && `its budgets next change at ${formatTimestamp(edgeMs)}`,
+      ],
+      remedies: [
+        conditionOf(pool, 'NodeClassReady')?.status === 'False' &&
+          (named(view.classes, className)
+            ? `see \`joiner explain ec2nodeclass/${className}\``
+            : `create EC2NodeClass ${className}, or point nodeClassRef at another`),
+        isTrue(pool, 'RolloutHalted') &&
+          `mend the cause of the halt, or try again with \`joiner resume nodepool/${name}\``,
+        pause && `joiner resume${pause.nodePool ? ` nodepool/${name}` : ''}`,
+      ],
+    }),
+    budgetWindows: budgets.windows(view.nowMs, view.nowMs + WEEK_MS),
+  };
+}
+
+export function describeLimits({ spec, status }: NodePool): string[] {
+  return Object.entries(spec.limits ?? {}).map(
+    ([resource, limit]) => `${resource} ${status?.resources?.[resource] ?? 0} of ${limit}`,
+  );
+}
+
+function describeNodes(machines: ClaimedMachine[], view: ClusterView): string[] {
+  const groups = groupBy(machines, (machine) => {
+    const { state } = stageOf(machine, view);
+    const stay = state === 'Serving' ? conditionOf(machine.claim, 'Retained')?.reason : undefined;
+    return [state, isTrue(machine.claim, 'Drifted') && 'Drifted', stay && `kept by ${stay}`].filter(Boolean).join(', ');
+  });
+  return [...groups].map(
+    ([label, group]) => `${count(group.length, 'node')} ${label}: ${someOf(group.map(machineName), 2)}`,
+  );
+}
+
+/** Reasons whose budgets are closed are left out, as the pool's troubles name them. */
+function describeAllowances(pool: NodePool, machines: ClaimedMachine[], nowMs: number): string[] {
+  const allowances = allowancesOf({ pool, machines, pause: undefined, nowMs });
+  const budgets = new Budgets(pool);
+  const open = DISRUPTION_REASONS.filter((reason) => !budgets.closure(reason, nowMs));
+  const groups = groupBy(open, (reason) => {
+    const { nodes, heldBy } = allowances[reason];
+    return heldBy ? `${nodes} more may go now: ${heldBy}` : 'no budget limits how many go now';
+  });
+  return machines.length === 0 ? [] : [...groups].map(([allowance, reasons]) => `${reasons.join(', ')}: ${allowance}`);
+}

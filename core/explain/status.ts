@@ -1,0 +1,117 @@
+import { conditionOf } from '../api/conditions.js';
+import { isDeleting, keyOf, labelOf } from '../api/metadata.js';
+import { LABELS } from '../api/names.js';
+import { isTerminal, isUnschedulable, type Pod } from '../api/pod.js';
+import { sumResources } from '../api/quantity.js';
+import { groupBy } from '../scheduling/collections.js';
+import { isLaunched, machineName, machineResources } from '../scheduling/machines.js';
+import { podRequests } from '../scheduling/pod-requests.js';
+import { offeringKeyOf, type Bulletin } from './bulletin.js';
+import type { ClusterView } from './explanation.js';
+import { explainNodeClass } from './node-class.js';
+import { stageOf, type ClaimedMachine } from './node.js';
+import { PodVerdicts, refusalText } from './pod.js';
+import { claimedMachines, describeLimits, poolStanding } from './pool.js';
+import { explainCascade } from './termination.js';
+
+export interface NodeStatus {
+  nodeClaim: string;
+  node?: string;
+  nodePool?: string;
+  instanceType?: string;
+  capacityType?: string;
+  zone?: string;
+  state: string;
+  /** The reason of its `Retained` condition. */
+  keptBy?: string;
+  createdAt?: string;
+  pods: number;
+  /** The share of what it offers that its pods request. */
+  use: { cpu?: number; memory?: number };
+  /** Zero until it is launched, and absent if it is not known. */
+  hourlyPrice?: number;
+}
+
+export interface Status {
+  /** Of the nodes whose price is known. */
+  hourlyCost: number;
+  pools: { name: string; state: string; nodes: number; limits: string[]; hourlyCost: number }[];
+  nodes: NodeStatus[];
+  pendingPods: { reason: string; pods: string[] }[];
+  /** What is in progress or blocked. */
+  attention: { object: string; state: string; reasons: string[] }[];
+}
+
+/** `namespace` narrows the pending pods only. */
+export function statusOf(view: ClusterView, prices: Bulletin['prices'], namespace?: string): Status {
+  const machines = claimedMachines(view);
+  const podsByNode = groupBy(
+    view.pods.filter((pod) => !isTerminal(pod)),
+    ({ spec }) => spec.nodeName,
+  );
+  const nodes = machines.map((machine) =>
+    nodeStatusOf(machine, podsByNode.get(machine.node?.metadata.name ?? '') ?? [], prices, view),
+  );
+  const pools = view.pools.map((pool) => {
+    const { name } = pool.metadata;
+    const own = nodes.filter(({ nodePool }) => nodePool === name);
+    const { state } = poolStanding(pool, view);
+    return { name, state, nodes: own.length, limits: describeLimits(pool), hourlyCost: costOf(own) };
+  });
+  const pendingPods = pendingByReason(view, namespace);
+  return { hourlyCost: costOf(nodes), pools, nodes, pendingPods, attention: attentionOf(view, machines) };
+}
+
+const costOf = (nodes: NodeStatus[]): number =>
+  Number(nodes.reduce((sum, { hourlyPrice = 0 }) => sum + hourlyPrice, 0).toFixed(6));
+
+function nodeStatusOf(machine: ClaimedMachine, pods: Pod[], prices: Bulletin['prices'], view: ClusterView): NodeStatus {
+  const { claim, node } = machine;
+  const [requests, room] = [sumResources(pods.map(podRequests)), machineResources(machine, 'allocatable')];
+  const share = (resource: string): number | undefined =>
+    room[resource] ? Number(((requests[resource] ?? 0) / room[resource]).toFixed(3)) : undefined;
+  const { state } = stageOf(machine, view);
+  return {
+    nodeClaim: claim.metadata.name,
+    node: node?.metadata.name,
+    nodePool: labelOf(claim, LABELS.nodePool),
+    instanceType: labelOf(claim, LABELS.instanceType),
+    capacityType: labelOf(claim, LABELS.capacityType),
+    zone: labelOf(claim, LABELS.zone),
+    state,
+    keptBy: state === 'Serving' ? conditionOf(claim, 'Retained')?.reason : undefined,
+    createdAt: claim.metadata.creationTimestamp ?? undefined,
+    pods: pods.length,
+    use: { cpu: share('cpu'), memory: share('memory') },
+    hourlyPrice: isLaunched(machine) ? prices[offeringKeyOf(claim)] : 0,
+  };
+}
+
+function pendingByReason(view: ClusterView, namespace: string | undefined): Status['pendingPods'] {
+  const verdicts = new PodVerdicts(view);
+  const pods = view.pods.filter((pod) => isUnschedulable(pod) && (!namespace || pod.metadata.namespace === namespace));
+  const groups = groupBy(pods, (pod) => {
+    const { claim, refusal } = verdicts.of(pod);
+    if (claim) return 'a node has been ordered';
+    return refusal ? refusalText(refusal) : 'no node has been ordered or refused: see `joiner explain pod/NAME`';
+  });
+  return [...groups].map(([reason, group]) => ({ reason, pods: group.map(keyOf).sort() }));
+}
+
+function attentionOf(view: ClusterView, machines: ClaimedMachine[]): Status['attention'] {
+  const classes = view.classes.map((nodeClass) => {
+    const { state, reasons } = explainNodeClass(nodeClass, view);
+    return { object: `ec2nodeclass/${nodeClass.metadata.name}`, state, reasons: state === 'Ready' ? [] : reasons };
+  });
+  const pools = view.pools.map((pool) => {
+    const { state, troubles } = poolStanding(pool, view);
+    const reasons = isDeleting(pool) ? explainCascade('nodepool', pool, '').reasons : troubles;
+    return { object: `nodepool/${pool.metadata.name}`, state, reasons };
+  });
+  const nodes = machines.map((machine) => {
+    const { state, reasons } = stageOf(machine, view);
+    const object = `${machine.node ? 'node' : 'nodeclaim'}/${machineName(machine)}`;
+    return { object, state, reasons: state === 'Serving' ? [] : reasons };
+  });
+  return [...classes, ...pools, ...nodes].filter(({ reasons }) => reasons.length > 0);
+}

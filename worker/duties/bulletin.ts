@@ -1,0 +1,76 @@
+import { hostname } from 'node:os';
+import { KINDS } from '../../activities/kube/kinds.js';
+import {
+  BULLETIN_KEY,
+  BULLETIN_NAME,
+  offeringKeyOf,
+  publishedSettings,
+  type Bulletin,
+} from '../../core/explain/bulletin.js';
+import { isLaunched, Purchases } from '../../core/scheduling/machines.js';
+import type { Snapshot } from '../../core/scheduling/snapshot.js';
+import type { Duty, DutyContext } from '../duty.js';
+import { temporalConnectionOptions } from '../temporal-connection.js';
+import { repeat, WorkQueue } from '../work-queue.js';
+
+const DEBOUNCE_MS = 1_000;
+const CHECK_TEMPORAL_MS = 3_000;
+
+/** Keeps the ConfigMap through which `explain`, `history` and `status` find Joiner with only a kubeconfig. */
+export const duty: Duty = {
+  runsOn: 'leader',
+  start(context) {
+    const { cache, settings, signal, temporal } = context;
+    const queue = new WorkQueue(context, 'publish the bulletin', () => publish(context));
+    cache.claims.subscribe(signal, (claim, previous) => {
+      if (claim?.status?.providerID && !previous?.status?.providerID) queue.add(BULLETIN_NAME, DEBOUNCE_MS);
+    });
+    cache.crds.nodeClaim.subscribe(signal, () => queue.add(BULLETIN_NAME));
+    repeat(context, 'publish the bulletin', settings.awsRefreshInterval, () => queue.add(BULLETIN_NAME));
+    let wasReachable = temporal.isReachable;
+    repeat(context, 'publish the bulletin', CHECK_TEMPORAL_MS, () => {
+      if (temporal.isReachable !== wasReachable) queue.add(BULLETIN_NAME);
+      wasReachable = temporal.isReachable;
+    });
+  },
+};
+
+async function publish(context: DutyContext): Promise<void> {
+  const { kube, cache, settings } = context;
+  const metadata = { name: BULLETIN_NAME, namespace: settings.joinerNamespace };
+  const found = await kube.get(KINDS.configMap, metadata.name, metadata.namespace);
+  // The controller outlives an uninstall, and must leave nothing behind it.
+  if (!cache.crd('nodeClaim')) return found && kube.delete(KINDS.configMap, found);
+  const data = { [BULLETIN_KEY]: JSON.stringify(await bulletinOf(context)) };
+  if (found) await kube.update(KINDS.configMap, found, () => ({ data }));
+  else if (!cache.configMap('uninstall')) await kube.create(KINDS.configMap, { metadata, data });
+}
+
+async function bulletinOf(context: DutyContext): Promise<Bulletin> {
+  const { settings, temporal } = context;
+  const { POD_NAME = hostname(), POD_NAMESPACE = settings.joinerNamespace, KUBERNETES_SERVICE_HOST } = process.env;
+  const { tls } = await temporalConnectionOptions(settings);
+  return {
+    settings: publishedSettings({ ...settings, temporalTls: tls !== false }),
+    host: hostname(),
+    pod: KUBERNETES_SERVICE_HOST ? { name: POD_NAME, namespace: POD_NAMESPACE } : undefined,
+    problem: temporal.isReachable ? undefined : 'Joiner cannot reach Temporal, so nothing is launched or removed',
+    prices: await pricesInUse(context),
+  };
+}
+
+async function pricesInUse({ cache, cloud }: DutyContext): Promise<Bulletin['prices']> {
+  const claims = cache.claims.list().filter((claim) => isLaunched({ claim }));
+  const instanceTypes: Snapshot['instanceTypes'] = {};
+  for (const name of new Set(claims.map(({ spec }) => spec.nodeClassRef.name))) {
+    const nodeClass = cache.classes.get(name);
+    // The class's own conditions report such a failure. Its nodes just show no price.
+    if (nodeClass) instanceTypes[name] = await cloud.instanceTypes(nodeClass).catch(() => []);
+  }
+  const purchases = new Purchases(instanceTypes);
+  const prices = claims.flatMap((claim): [string, number][] => {
+    const offering = purchases.of({ claim })?.offering;
+    return offering ? [[offeringKeyOf(claim), offering.hourlyPrice]] : [];
+  });
+  return Object.fromEntries(prices.sort());
+}
