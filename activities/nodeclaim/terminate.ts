@@ -30,7 +30,7 @@ export async function terminateInstance(open: OpenClaim): Promise<Step> {
     if (step.kind === 'done') open.terminatedAtMs = Date.now();
     return step;
   } catch (error) {
-    const reason = `Cannot terminate the instance: ${messageOf(error)}`;
+    const reason = `Cannot terminate the instance: ${messageOf(error)}. Mend that, or terminate it yourself`;
     await open.setStatus({ InstanceTerminating: pending('TerminationFailed', reason) });
     open.warn('TerminationFailed', reason);
     return waiting(reason, { pollUpToMs: ASK_EC2_UP_TO_MS });
