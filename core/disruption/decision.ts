@@ -137,7 +137,10 @@ const WORDING: Wording = {
   cannotLaunch: ['CannotLaunchReplacement', ({ why }) => `no replacement can be launched: ${why}`],
   priceUnknown: ['PriceUnknown', () => "the price of the node's instance type, zone and capacity type is not known"],
   podFitsNowhere: ['PodFitsNowhereElse', ({ pod, why }) => `pod ${pod} would have no other node: ${why}`],
-  noCheaperOption: ['NoCheaperOption', () => 'its pods do not all fit on other nodes, and no cheaper node holds them'],
+  noCheaperOption: [
+    'NoCheaperOption',
+    () => 'its pods would not all land on other nodes, and no cheaper node holds them',
+  ],
   podsWouldScatter: [
     'PodsWouldScatter',
     () => 'its pods fit more cheaply, but kube-scheduler would place them so that nothing is saved',
