@@ -1,5 +1,6 @@
 import { isJoinerClaim, isJoinerPool } from '../../activities/kube/cache.js';
-import { ignoreGone, type KubeClient } from '../../activities/kube/client.js';
+import { ignoreGone, KubeClient } from '../../activities/kube/client.js';
+import { KubeConnection } from '../../activities/kube/connection.js';
 import { KINDS, type Kind } from '../../activities/kube/kinds.js';
 import { conditionOf, type Conditioned } from '../../core/api/conditions.js';
 import { annotationOf, isDeleting, isOwnedBy, refOf, type KubeObject } from '../../core/api/metadata.js';
@@ -9,7 +10,6 @@ import type { Settings } from '../../core/settings/parse.js';
 import { holdOn, terminationWait, type Hold } from '../../core/termination/cascade.js';
 import { requesting, wouldHaveDeadline } from '../../core/termination/deadline.js';
 import { describePreviews, summarizePreviews } from '../../core/termination/preview.js';
-import { connectKube } from '../../worker/services.js';
 import type { ObjectArgument } from '../object-argument.js';
 import { readSettings } from '../settings.js';
 import { follow } from './follow.js';
@@ -30,7 +30,7 @@ interface Target {
 /** `joiner delete`. It needs Kubernetes alone. */
 export async function deleteObject(argument: Argument, options: DeletionOptions): Promise<void> {
   const settings = readSettings(options);
-  const kube = connectKube(settings, options);
+  const kube = new KubeClient(new KubeConnection(options));
   const target = await findTarget(kube, settings, argument, options.gracePeriod);
   const nodes = await previewNodes(kube, target.claims, target.holdOn);
   const subject = `${argument.kind}/${argument.name}`;

@@ -1,7 +1,7 @@
 import { deletionOf, planHandBack } from '../../activities/deletion/hand-back.js';
-import { ignoreGone } from '../../activities/kube/client.js';
+import { ignoreGone, KubeClient } from '../../activities/kube/client.js';
+import { KubeConnection } from '../../activities/kube/connection.js';
 import { KINDS } from '../../activities/kube/kinds.js';
-import { connectKube } from '../../worker/services.js';
 import { readSettings } from '../settings.js';
 import { confirm } from './confirm.js';
 import { controllerPresence, leaseKey } from './controller-presence.js';
@@ -10,7 +10,7 @@ import { printResult, type UninstallOptions } from './options.js';
 /** `joiner uninstall --keep-nodes`. It needs Kubernetes alone. */
 export async function uninstallKeepingNodes(options: UninstallOptions): Promise<void> {
   const settings = readSettings(options);
-  const kube = connectKube(settings, options);
+  const kube = new KubeClient(new KubeConnection(options));
   if (!options.dryRun && (await controllerPresence(kube, settings)) === 'running') {
     throw new Error('the controller is running, and would put everything back: stop it first');
   }

@@ -87,9 +87,10 @@ test('a class that is deleted in the middle of a launch leaves no instance', asy
   const before = await settledClaims(sandbox);
   await sandbox.aws.inject({ kind: 'slow', action: 'CreateFleet', seconds: 4 });
   await sandbox.apply(guardedFamily('launching'));
-  await eventually(async () =>
-    expect((await claimOf(sandbox, 'launching')).metadata.annotations).toHaveProperty(['joiner.sh/launch-in-doubt']),
-  );
+  await eventually(async () => {
+    const [claim] = await sandbox.list('nodeclaims', { labelSelector: 'karpenter.sh/nodepool=launching' });
+    expect(claim?.metadata.annotations).toHaveProperty(['joiner.sh/launch-in-doubt']);
+  });
   await remove('ec2nodeclass', 'launching', '--now');
   await gone(sandbox, 'ec2nodeclasses', 'launching');
   const launched = (await sandbox.aws.instances()).filter(({ tags }) => tags['karpenter.sh/nodepool'] === 'launching');

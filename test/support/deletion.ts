@@ -28,9 +28,15 @@ export function guardedFamily(name: string, annotations: { nodeClass?: Strings; 
   ];
 }
 
-export async function claimOf(sandbox: Sandbox, pool: string) {
-  const claim = only(await sandbox.list('nodeclaims', { labelSelector: `karpenter.sh/nodepool=${pool}` }));
-  return { name: claim.metadata.name, node: claim.status?.nodeName ?? '', metadata: claim.metadata };
+/** Waits for the claim to name its Node, which it may do a moment after a pod runs there. */
+export function claimOf(sandbox: Sandbox, pool: string) {
+  return eventually(async () => {
+    const { metadata, status } = only(
+      await sandbox.list('nodeclaims', { labelSelector: `karpenter.sh/nodepool=${pool}` }),
+    );
+    if (!status?.nodeName) throw new Error(`${metadata.name} has no Node`);
+    return { name: metadata.name, node: status.nodeName, metadata };
+  });
 }
 
 export async function namesOf(sandbox: Sandbox, kind: Kind) {

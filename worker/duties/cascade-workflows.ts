@@ -60,9 +60,9 @@ function follow<T extends KubeObject>(
       return isCascading(parent) ? refOf(parent) : undefined;
     },
   });
-  const wakeThose = (concerns: (parent: T) => boolean): void => {
+  const wakeThose = (concerns: (parent: T) => boolean, delayMs = DEBOUNCE_MS): void => {
     for (const parent of parents.list())
-      if (isCascading(parent) && concerns(parent)) wakes.add(parent.metadata.name, DEBOUNCE_MS);
+      if (isCascading(parent) && concerns(parent)) wakes.add(parent.metadata.name, delayMs);
   };
 
   parents.subscribe(signal, (parent, previous) => {
@@ -73,6 +73,8 @@ function follow<T extends KubeObject>(
   cache.claims.subscribe(signal, (claim, previous) => {
     if (claimNews(claim) === claimNews(previous)) return;
     wakeThose((parent) => [claim, previous].some((member) => member && isMember(member, parent)));
+    // With its last claim gone there is nothing more to gather, and a deadline may be close.
+    if (!claim) wakeThose((parent) => !cache.claims.list().some((other) => isMember(other, parent)), 0);
   });
   return () => wakeThose(() => true);
 }
