@@ -75,4 +75,6 @@ const bind = (services: Services) => {
 
 export type Activities = ReturnType<typeof bind>;
 
-export const createActivities: (services: Services) => Activities = bind;
+export function createActivities(services: Services): Activities {
+  return bind(services);
+}

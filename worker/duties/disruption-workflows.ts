@@ -50,7 +50,7 @@ function sweep(context: DutyContext): void {
   const { cache, temporal, settings } = context;
   const serving = (): NodeClaim[] => cache.claims.list().filter((claim) => !isDeleting(claim));
 
-  const checks = new WorkQueue(context, 'undo an abandoned disruption', async (name) => {
+  const checks: WorkQueue = new WorkQueue(context, 'undo an abandoned disruption', async (name) => {
     const marked = serving().filter((claim) => disruptionsOf(claim).includes(name));
     if (marked.length === 0 || !context.mayDecide()) return;
     const startsInMs =
