@@ -16,7 +16,15 @@ import {
   workflow,
 } from '../support/deletion.js';
 import { eventually, throughout } from '../support/eventually.js';
-import { emptyFleet, eventsOf, finishedStory, liveInstances, only, runningPods, settledClaims } from '../support/fleet.js';
+import {
+  emptyFleet,
+  eventsOf,
+  finishedStory,
+  liveInstances,
+  only,
+  runningPods,
+  settledClaims,
+} from '../support/fleet.js';
 import { deployment, nodeClass, nodePool, pod } from '../support/manifests.js';
 import { ec2Of } from '../support/sandbox-machines.js';
 import { conditionOf, useSandbox } from '../support/sandbox.js';
@@ -91,7 +99,11 @@ test('under a PDB the delete waits and says why, bad requests force nothing, and
   expect(message).toMatch(new RegExp(`^1 node remains: node ${claim.node}: .*No deadline. To force it: ${force}$`));
   const cascade = workflow(sandbox, 'nodeclass-deletion/web');
   await eventually(async () => {
-    expect(await cascade.status()).toMatchObject({ remainingNodes: 1, blockers: [expect.stringContaining(blocker)], force });
+    expect(await cascade.status()).toMatchObject({
+      remainingNodes: 1,
+      blockers: [expect.stringContaining(blocker)],
+      force,
+    });
     expect(await eventsOf(sandbox, 'web')).toContainEqual(expect.stringContaining(blocker));
   });
 
@@ -137,7 +149,7 @@ test("uninstall removes all that is Joiner's, and nothing of a node group, anoth
   const preview = await sandbox.joiner('uninstall', '--dry-run');
   expect(preview.stdout).toMatch(/NodePools: web\n[^]*blocked: .*PodDisruptionBudget default\/web/);
   expect(await sandbox.run('joiner', ['uninstall'], 'n\n')).toMatchObject({ exitCode: 1, stdout: '' });
-  expect(await ownObjectNames(sandbox)).toEqual(['joiner-webhook', 'joiner-webhook']);
+  expect(await ownObjectNames(sandbox)).toEqual(['joiner-webhook', 'joiner-webhook', 'joiner-bulletin']);
 
   const following = sandbox.run('joiner', ['uninstall'], 'yes\n');
   const uninstall = workflow(sandbox, 'uninstall');
@@ -161,7 +173,10 @@ test("uninstall removes all that is Joiner's, and nothing of a node group, anoth
   expect((await liveInstances(sandbox)).map(({ id }) => id).sort()).toEqual(foreign.sort());
   expect(await autoMode()).toEqual(untouched);
   expect([await namesOf(sandbox, 'nodepools'), await namesOf(sandbox, 'nodeclaims')]).toEqual([['auto'], ['auto']]);
-  expect(await namesOf(sandbox, 'customresourcedefinitions')).toEqual(['nodeclaims.karpenter.sh', 'nodepools.karpenter.sh']);
+  expect(await namesOf(sandbox, 'customresourcedefinitions')).toEqual([
+    'nodeclaims.karpenter.sh',
+    'nodepools.karpenter.sh',
+  ]);
   expect(await namesOf(sandbox, 'nodes')).toEqual([]);
   expect(await classesInAws(sandbox)).toEqual([]);
   expect((await finishedStory(sandbox, claim.name)).cause).toBe('Uninstalled');
