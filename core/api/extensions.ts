@@ -1,3 +1,4 @@
+import { isTimeZone } from '../disruption/budget-schedule.js';
 import { RESUMED_AT } from '../disruption/pause.js';
 import { parseHourlyCost } from '../scheduling/limits.js';
 import { parseDuration } from './duration.js';
@@ -60,13 +61,4 @@ function problemOf(kind: Extension['on'][number], key: string, value: string): s
   }
   if (!rule.on.includes(kind)) return `${key} has no effect on ${kind}; it belongs on ${rule.on.join(' or ')}`;
   return rule.accepts(value) ? undefined : `${key} is ${JSON.stringify(value.slice(0, 60))}; expected ${rule.expected}`;
-}
-
-function isTimeZone(timeZone: string): boolean {
-  try {
-    new Intl.DateTimeFormat('en', { timeZone });
-    return true;
-  } catch {
-    return false;
-  }
 }
