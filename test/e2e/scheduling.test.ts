@@ -173,5 +173,5 @@ test('weights and limits, with each pod steered to its planned node although a s
   }
   await expectAllRunningAndNoNodeEmpty(objects);
   expect(await labelsUnder('big', POOL)).toEqual(['first', 'first', 'second']);
-  expect((await sandbox.list('nodes')).flatMap(({ spec }) => spec?.taints ?? spec?.unschedulable ?? [])).toEqual([]);
+  expect((await sandbox.list('nodes')).filter(({ spec }) => spec?.taints ?? spec?.unschedulable)).toEqual([]);
 });

@@ -1,0 +1,40 @@
+import { expect, test } from '@jest/globals';
+import { fileURLToPath } from 'node:url';
+import { eventually } from '../support/eventually.js';
+import { only, runningPods, settledClaims } from '../support/fleet.js';
+import { deployment, nodeClass } from '../support/manifests.js';
+import { conditionOf, useSandbox } from '../support/sandbox.js';
+
+const sandbox = useSandbox();
+
+test('converted old files launch nodes, once their AL2 alias has given way to one that this Kubernetes has', async () => {
+  const converted = await sandbox.joiner('convert', '-f', fileURLToPath(new URL('../fixtures/pools', import.meta.url)));
+  expect(converted.exitCode).toBe(0);
+  const pools = ['large', 'arm', 'tooling'];
+  const tolerations = [{ key: 'arm', operator: 'Exists' }];
+  const workloads = pools.map((name) =>
+    deployment({ name, podSpec: { nodeSelector: { 'karpenter.sh/nodepool': name }, tolerations } }),
+  );
+  await sandbox.apply(converted.stdout, nodeClass(), workloads);
+
+  for (const name of ['large', 'arm']) {
+    await eventually(async () => {
+      const ready = conditionOf(await sandbox.get('nodepools', name), 'Ready');
+      expect(ready?.message).toContain('AL2 has no images for Kubernetes');
+    });
+    await sandbox.patch('ec2nodeclasses', name, { spec: { amiSelectorTerms: [{ alias: 'al2023@latest' }] } });
+  }
+
+  // As Cilium's agent would.
+  await eventually(async () => {
+    const node = only(
+      await sandbox.list('nodes', { labelSelector: 'karpenter.sh/nodepool=arm,karpenter.sh/registered' }),
+    );
+    const { name, resourceVersion } = node.metadata;
+    const taints = node.spec?.taints?.filter(({ key }) => key !== 'node.cilium.io/agent-not-ready');
+    await sandbox.patch('nodes', name, { metadata: { resourceVersion }, spec: { taints } });
+    expect(node.status?.allocatable?.pods).toBe('60');
+  });
+  for (const name of pools) await runningPods(sandbox, 1, name);
+  expect(await settledClaims(sandbox)).toHaveLength(pools.length);
+});
