@@ -13,7 +13,7 @@ export const plain = (text: string): string => stripVTControlCharacters(text).re
 
 export function colorState(state: string): string {
   if (['Ready', 'Serving', 'Running'].includes(state)) return colors.green(state);
-  return ['NotReady', 'Unschedulable'].includes(state) ? colors.red(state) : colors.yellow(state);
+  return ['NotReady', 'Unhealthy', 'Unschedulable'].includes(state) ? colors.red(state) : colors.yellow(state);
 }
 
 /** Columns as kubectl aligns them. Cells may be coloured. */

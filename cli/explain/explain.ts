@@ -1,4 +1,5 @@
 import { KINDS } from '../../activities/kube/kinds.js';
+import { ailmentOf } from '../../core/disruption/repair.js';
 import { messageOf } from '../../core/errors.js';
 import { named, type ClusterView, type Explanation } from '../../core/explain/explanation.js';
 import { isAbout, type Subject } from '../../core/explain/history.js';
@@ -68,8 +69,11 @@ async function askKubernetes(
     const machines = machinesOf({ claims: view.claims, nodes: found ? [found] : [] });
     const { claim, node } =
       machines.find((machine) => machine[kind === 'node' ? 'node' : 'claim']?.metadata.name === name) ?? {};
-    if (claim)
-      return explainMachine({ claim, node }, { ...view, pods: node ? await kube.podsOn(node.metadata.name) : [] });
+    if (claim) {
+      const pods = node ? await kube.podsOn(node.metadata.name) : [];
+      const nodes = ailmentOf(node) ? await kube.list(KINDS.node) : [];
+      return explainMachine({ claim, node }, { ...view, pods, nodes });
+    }
     if (kind === 'node') return node && explainStranger({ node });
   }
   const foreign = await (kind === 'nodepool' ? kube.get(KINDS.nodePool, name) : kube.get(KINDS.nodeClaim, name));

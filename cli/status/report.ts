@@ -68,7 +68,7 @@ function attentionLines({ attention }: Status): string[] {
     `${object} is ${colorState(state)}`,
     ...reasons.map(plain),
   ]);
-  return listing('In progress or blocked', entries);
+  return listing('In progress, blocked or at risk', entries);
 }
 
 /** Each entry is a heading with its lines. */

@@ -3,7 +3,7 @@ import { z } from 'zod';
 import { labelOf } from '../api/metadata.js';
 import { LABELS } from '../api/names.js';
 import type { NodeClaim } from '../api/nodeclaim.js';
-import type { Settings } from '../settings/parse.js';
+import { parseSettings, type Settings } from '../settings/parse.js';
 import { SETTINGS, variableOf, type SettingName } from '../settings/table.js';
 
 export const BULLETIN_NAME = 'joiner-bulletin';
@@ -12,6 +12,7 @@ export const BULLETIN_KEY = 'bulletin.json';
 /** Anyone who may read ConfigMaps sees these, so no secret and no path belongs here. */
 const PUBLISHED = [
   'clusterName',
+  'featureGates',
   'temporalAddress',
   'temporalNamespace',
   'temporalTls',
@@ -40,8 +41,11 @@ export type Bulletin = z.infer<typeof bulletinSchema>;
 
 export function publishedSettings(settings: Settings): Bulletin['settings'] {
   const entries = PUBLISHED.flatMap((name): [string, string][] => {
+    const value = settings[name];
+    if (value === undefined) return [];
     const unit = ['duration', 'period'].includes(SETTINGS[name].type) ? 'ms' : '';
-    return settings[name] === undefined ? [] : [[variableOf(name), `${settings[name]}${unit}`]];
+    const parts = typeof value === 'object' ? Object.entries(value).map((gate) => gate.join('=')) : [`${value}${unit}`];
+    return [[variableOf(name), parts.join(',')]];
   });
   return Object.fromEntries(entries);
 }
@@ -51,7 +55,10 @@ export function parseBulletin(text: string | undefined): Bulletin | undefined {
   try {
     const bulletin = bulletinSchema.parse(JSON.parse(text ?? ''));
     const known = Object.entries(bulletin.settings).filter(([name]) => PUBLISHED.map(variableOf).includes(name));
-    return { ...bulletin, settings: Object.fromEntries(known) };
+    const settings = Object.fromEntries(known);
+    // Throws on a value that no controller would have published.
+    parseSettings({}, settings);
+    return { ...bulletin, settings };
   } catch {
     return undefined;
   }

@@ -4,11 +4,10 @@ import { isNodeReady } from '../api/kubernetes.js';
 import { annotationOf, deletedAtMs, labelOf } from '../api/metadata.js';
 import { LABELS, RECORDS } from '../api/names.js';
 import type { NodeClaim } from '../api/nodeclaim.js';
-import type { NodePool } from '../api/nodepool.js';
 import { belongsToNode, isWorkload } from '../api/pod.js';
-import { expiryOf, judgeOverdue } from '../disruption/expiry.js';
 import { candidacyOf, replacedBy } from '../disruption/marks.js';
-import { describePause, pauseOf, type Pause } from '../disruption/pause.js';
+import { describePause, pauseOf } from '../disruption/pause.js';
+import { ailmentOf } from '../disruption/repair.js';
 import { instanceIdOf } from '../ec2/provider-id.js';
 import { plannedPodsOf } from '../scheduling/bookings.js';
 import { isMachineDeleting, type Machine } from '../scheduling/machines.js';
@@ -17,6 +16,7 @@ import { forceCommand } from '../termination/progress.js';
 import { count, someOf } from '../wording.js';
 import { describeCondition } from './conditions.js';
 import { explanation, named, type ClusterView, type Explanation } from './explanation.js';
+import { describeExpiry, describeRepair } from './outlook.js';
 import { remedyForStay } from './remedies.js';
 import { startupOf } from './startup.js';
 import { describeDeadline } from './termination.js';
@@ -102,9 +102,9 @@ function serving({ claim, node }: ClaimedMachine, view: ClusterView): Explanatio
   const stay = retained?.message;
   const isHeldByBudgets = retained?.reason === 'Budget' && !pause && !halt;
   const until = /until (\d{4}-\S+Z)/.exec(stay ?? '')?.[1];
-  return explanation(isNodeReady(node) ? 'Serving' : 'NotReady', {
+  return explanation(!isNodeReady(node) ? 'NotReady' : ailmentOf(node) ? 'Unhealthy' : 'Serving', {
     reasons: [
-      !isNodeReady(node) && (node ? 'its Node is not Ready' : 'its Node is gone'),
+      node ? ailmentOf(node)?.detail : 'its Node is gone',
       stay ? `it stays: ${stay}` : 'Joiner has not judged yet whether it could go',
       isDrifted && describeCondition(drifted),
       halt && !stay?.includes(halt.message ?? '') && describeCondition(halt),
@@ -112,6 +112,7 @@ function serving({ claim, node }: ClaimedMachine, view: ClusterView): Explanatio
     ],
     next: [
       until ? `that wait ends at ${until}` : 'Joiner looks again whenever its pods, its pool or the prices change',
+      describeRepair(node, pause, view),
       describeExpiry(claim, pool, pause, view),
     ],
     remedies: [
@@ -121,24 +122,6 @@ function serving({ claim, node }: ClaimedMachine, view: ClusterView): Explanatio
       `\`joiner delete nodeclaim/${claim.metadata.name}\` drains it now`,
     ],
   });
-}
-
-function describeExpiry(
-  claim: NodeClaim,
-  pool: NodePool | undefined,
-  pause: Pause | undefined,
-  { settings, nowMs }: ClusterView,
-): string | undefined {
-  const expiry = expiryOf(claim, pool, settings.gracefulExpiryLimit);
-  if (!expiry) return undefined;
-  if (nowMs >= expiry.dueAtMs) {
-    const overdue = judgeOverdue(claim, expiry, pause, nowMs);
-    return overdue.kind === 'stays' ? overdue.reason : overdue.ending.detail;
-  }
-  const expires = `it expires at ${formatTimestamp(expiry.dueAtMs)}`;
-  return expiry.mode === 'Forceful'
-    ? `${expires}, whatever the budgets say`
-    : `${expires}, and then goes within the budgets, by ${formatTimestamp(expiry.forcedAtMs)} at the latest`;
 }
 
 function describeMachine({ claim, node }: ClaimedMachine, view: ClusterView): string {

@@ -127,8 +127,13 @@ function onNode(pod: Pod, nodeName: string, view: ClusterView): Explanation {
   const isNamedIn = (message = ''): boolean => message.split(/[\s,;]+/).includes(keyOf(pod));
   if (isLeaving({ claim, node })) {
     const { state: nodeState, reasons, next, remedies } = stageOf({ claim, node }, view);
+    const ofNode = (sentence: string): string => `that node: ${sentence}`;
     const blocks = isNamedIn(terminationBlocker(claim)) && 'this pod holds up the drain';
-    return explanation(state, { reasons: [`${placed}, which is ${nodeState}`, blocks, ...reasons], next, remedies });
+    return explanation(state, {
+      reasons: [`${placed}, which is ${nodeState}`, blocks, ...reasons.map(ofNode)],
+      next: next.map(ofNode),
+      remedies,
+    });
   }
   const { reason, message } = conditionOf(claim, 'Retained') ?? {};
   const holds = isNamedIn(message);

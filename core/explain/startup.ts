@@ -20,7 +20,7 @@ export function startupOf(claim: NodeClaim, settings: Settings): Startup | undef
     return message && reason !== 'AwaitingReconciliation' ? message : otherwise;
   };
   const givesUp = (atMs: number, unless: string): string =>
-    `Joiner gives it up at ${formatTimestamp(atMs)}, unless ${unless}`;
+    `Joiner gives the node up at ${formatTimestamp(atMs)}, unless ${unless}`;
 
   if (isTrue(claim, 'Initialized')) return undefined;
   if (isTrue(claim, 'Registered')) {

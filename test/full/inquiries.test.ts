@@ -121,7 +121,16 @@ test('what does not exist is an error', async () => {
 
 test('without Temporal or the controller, the commands say what Kubernetes knows', async () => {
   const name = `${(await claimsOf(sandbox, 'steady'))[0]?.metadata.name}`;
-  await sandbox.controller.kill();
+  await sandbox.joiner('sandbox', 'stop', 'temporal');
+  await answerWith(sandbox, 'Joiner cannot reach Temporal', 'status');
+  expect(await asOperator(sandbox, ['history', `nodeclaim/${name}`])).toMatchObject({
+    exitCode: 0,
+    stdout: expect.stringContaining('Initialized'),
+    stderr: expect.stringContaining('only nodes that still exist are shown: cannot use Temporal'),
+  });
+
+  await sandbox.controller.kill('SIGKILL');
+  await sandbox.kubectl('delete', 'lease', 'joiner-leader-election', '-n', 'kube-public');
   await sandbox.kubectl('delete', 'configmap', 'joiner-bulletin', '-n', 'kube-public');
 
   const { exitCode, stdout, stderr } = await asOperator(sandbox, ['history', 'nodepool/steady', '-o', 'wide']);

@@ -65,7 +65,7 @@ describe('a pod', () => {
     const claims = [claimWith([condition('Launched')], { annotations: { 'joiner.sh/planned-pods': 'shop/web-1' } })];
     const { reasons, next } = explainPod(pod, viewOf({ claims, events: [refusal(30, 'too big')] }));
     expect(reasons[0]).toContain('Joiner ordered nodeclaim/default-a');
-    expect(next).toContain('Joiner gives it up at 2026-03-04T12:15:00Z, unless its Node has joined');
+    expect(next).toContain('Joiner gives the node up at 2026-03-04T12:15:00Z, unless its Node has joined');
     expect(explainPod(pod, viewOf({ events: [refusal(600, 'too big')] })).state).toBe('Pending');
   });
 
@@ -108,6 +108,20 @@ describe('a node', () => {
     expect(reasons).toContain('disruption is paused for the cluster until `joiner resume`');
     expect(remedies[0]).toBe('joiner resume');
     expect(next).toContain('it expires at 2026-03-05T12:00:00Z, whatever the budgets say');
+  });
+
+  test('that is unhealthy says when it is repaired, or that it is not', () => {
+    const sick = { ...node, status: { conditions: [{ type: 'Ready', status: 'Unknown', lastTransitionTime: NOON }] } };
+    const under = (FEATURE_GATES: string) =>
+      explainMachine(
+        { claim: claimWith(started), node: sick },
+        viewOf({ settings: parseSettings({}, { FEATURE_GATES }) }),
+      );
+    expect(under('').state).toBe('NotReady');
+    expect(under('').next).toContain('it is not repaired, as the feature gate NodeRepair is off');
+    expect(under('NodeRepair=true').next).toContain(
+      'unless it recovers, it is ended as Unhealthy at 2026-03-04T12:30:00Z',
+    );
   });
 
   test('that is drifted in a halted rollout names both', () => {

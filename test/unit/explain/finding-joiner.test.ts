@@ -24,12 +24,18 @@ test("kubectl's flags may come before the command", () => {
 
 test('the bulletin carries settings back unchanged, and no secret or path in either direction', () => {
   const secrets = { TEMPORAL_API_KEY: 'secret', TEMPORAL_TLS_CLIENT_KEY_PATH: '/secret' };
-  const open = { CLUSTER_NAME: 'prod', MIN_NODE_LIFETIME: '90s', TEMPORAL_TLS: 'true' };
+  const open = {
+    CLUSTER_NAME: 'prod',
+    MIN_NODE_LIFETIME: '90s',
+    TEMPORAL_TLS: 'true',
+    FEATURE_GATES: 'NodeRepair=true',
+  };
   const settings = publishedSettings(parseSettings({}, { ...open, ...secrets }));
   expect(JSON.stringify(settings)).not.toContain('secret');
   const read = parseBulletin(JSON.stringify({ settings: { ...settings, ...secrets }, host: 'h', prices: {} }));
   expect(parseSettings({}, read?.settings ?? {})).toEqual(parseSettings({}, open));
-  for (const spoilt of [undefined, '{', '[]']) expect(parseBulletin(spoilt)).toBeUndefined();
+  const invalid = JSON.stringify({ settings: { MIN_NODE_LIFETIME: 'soon' }, host: 'h', prices: {} });
+  for (const spoilt of [undefined, '{', '[]', invalid]) expect(parseBulletin(spoilt)).toBeUndefined();
 });
 
 test.each([
