@@ -20,8 +20,11 @@ export interface Duty {
   start(context: DutyContext): void | Promise<void>;
 }
 
+/** In the order of their names, which is the order in which they start. */
 export async function loadDuties(): Promise<Duty[]> {
   const folder = new URL('duties/', import.meta.url);
-  const files = (await readdir(folder)).map((file) => import(new URL(file, folder).href) as Promise<{ duty: Duty }>);
+  const files = (await readdir(folder))
+    .sort()
+    .map((file) => import(new URL(file, folder).href) as Promise<{ duty: Duty }>);
   return (await Promise.all(files)).map(({ duty }) => duty);
 }

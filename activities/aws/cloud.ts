@@ -40,6 +40,8 @@ export interface Cloud {
   removeNodeClassResources(nodeClass: EC2NodeClass): Promise<ProfileRemoval>;
   /** Takes all of the cluster's classes and claims. Removes templates and profiles that have long been unused. */
   collectUnused(nodeClasses: readonly EC2NodeClass[], claims: readonly NodeClaim[]): Promise<void>;
+  /** For an uninstall: all of the cluster's templates, and its profiles that no instance uses. */
+  removeAllResources(): Promise<void>;
 
   /** From the class's status. The same array comes back while nothing has changed. */
   instanceTypes(nodeClass: EC2NodeClass): Promise<InstanceType[]>;
@@ -107,6 +109,10 @@ export async function createCloud(settings: CloudSettings, log: Logger): Promise
     },
     async collectUnused(nodeClasses, claims) {
       await Promise.all([templates.collect(claims), profiles.collect(nodeClasses, claims)]);
+    },
+    async removeAllResources() {
+      await templates.removeAll();
+      await profiles.removeAll();
     },
     instanceTypes: (nodeClass) => offerings.instanceTypes(nodeClass),
     setAside: (refusals, untilMs) => offerings.setAside(refusals, untilMs),

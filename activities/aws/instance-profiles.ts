@@ -88,10 +88,7 @@ export class InstanceProfiles {
       ]),
       ...claims.map((claim) => annotationOf(claim, ANNOTATIONS.instanceProfile)),
     ]);
-    const listed = await this.list(clusterProfilePath(this.scope)).catch((error: unknown) => {
-      if (isDenied(error) && !nodeClasses.some(({ spec }) => spec.role)) return [];
-      throw error;
-    });
+    const listed = await this.listOfCluster(nodeClasses);
     const unused = listed.filter(({ InstanceProfileName }) => !named.has(InstanceProfileName));
     const nowMs = Date.now();
     this.unusedSinceMs = new Map(unused.map(({ Arn = '' }) => [Arn, this.unusedSinceMs.get(Arn) ?? nowMs]));
@@ -99,6 +96,19 @@ export class InstanceProfiles {
       const unusedMs = nowMs - (this.unusedSinceMs.get(profile.Arn ?? '') ?? nowMs);
       if (unusedMs >= periodMs(settings, 'unusedProfile')) await this.removeIfUnused(profile);
     }
+  }
+
+  async removeAll(): Promise<void> {
+    if (this.aws.settings.isolatedVpc) return;
+    for (const profile of await this.listOfCluster([])) await this.removeIfUnused(profile);
+  }
+
+  /** A cluster whose classes all bring their own profile may have been given no right to list any. */
+  private listOfCluster(nodeClasses: readonly EC2NodeClass[]): Promise<InstanceProfile[]> {
+    return this.list(clusterProfilePath(this.scope)).catch((error: unknown) => {
+      if (isDenied(error) && !nodeClasses.some(({ spec }) => spec.role)) return [];
+      throw error;
+    });
   }
 
   /** Karpenter made it for this class and role. */

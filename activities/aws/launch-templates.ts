@@ -64,6 +64,10 @@ export class LaunchTemplates {
     await Promise.all([...names].map((name) => this.remove(name)));
   }
 
+  async removeAll(): Promise<void> {
+    await Promise.all((await this.owned()).map(({ LaunchTemplateName = '' }) => this.remove(LaunchTemplateName)));
+  }
+
   /**
    * Another replica may be about to use any template of a pool with a claim that has no instance yet, so those stay.
    * A launch that loses its template all the same is rejected, and makes it again.

@@ -4,6 +4,7 @@ import { hasFinalizer, isDeleting, keyOf } from '../../core/api/metadata.js';
 import { FINALIZERS, TAINTS } from '../../core/api/names.js';
 import type { NodeClaim } from '../../core/api/nodeclaim.js';
 import { formatTaint, hasTaint, isSameTaint, type Taint } from '../../core/api/taint.js';
+import { isHeld, opening } from '../../core/lifecycle/steering.js';
 import type { Settings } from '../../core/settings/parse.js';
 import { isJoinerClaim } from '../kube/cache.js';
 import type { KubeClient } from '../kube/client.js';
@@ -27,7 +28,9 @@ export async function planHandBack(kube: KubeClient, settings: Settings): Promis
     })),
     ...claims.flatMap((claim) => {
       const node = claim.status?.providerID ? nodes.get(claim.status.providerID) : undefined;
-      return isDeleting(node) ? [] : [...taintRemovals(kube, claim, node), ...leaveRemovals(kube, claim)];
+      return isDeleting(node)
+        ? []
+        : [...taintRemovals(kube, claim, node), ...cordonRemovals(kube, node), ...leaveRemovals(kube, claim)];
     }),
     ...(await ownObjects(kube, settings)).map((found) => deletionOf(kube, found)),
   ];
@@ -48,6 +51,13 @@ function taintRemovals(kube: KubeClient, claim: NodeClaim, node: Node | undefine
         spec: { taints: spec.taints?.filter((other) => !isSameTaint(other, taint)) },
       })),
   }));
+}
+
+function cordonRemovals(kube: KubeClient, node: Node | undefined): Removal[] {
+  if (!node || !isHeld(node)) return [];
+  return [
+    { what: `steering cordon of Node ${node.metadata.name}`, carryOut: () => kube.update(KINDS.node, node, opening) },
+  ];
 }
 
 function leaveRemovals(kube: KubeClient, claim: NodeClaim): Removal[] {

@@ -2,10 +2,6 @@ import { hasFinalizer, labelOf } from '../../core/api/metadata.js';
 import { FINALIZERS, LABELS } from '../../core/api/names.js';
 import { instanceIdOf } from '../../core/ec2/provider-id.js';
 import { messageOf } from '../../core/errors.js';
-import { connect } from '../aws/clients.js';
-import { InstanceProfiles } from '../aws/instance-profiles.js';
-import { Instances } from '../aws/instances.js';
-import { LaunchTemplates } from '../aws/launch-templates.js';
 import { isJoinerClaim } from '../kube/cache.js';
 import { KINDS } from '../kube/kinds.js';
 import type { Services } from '../services.js';
@@ -34,18 +30,4 @@ export async function endStrayInstances({ kube, cloud }: Services): Promise<stri
     await kube.removeFinalizer(KINDS.node, node, FINALIZERS.termination);
   }
   return blockers.flat();
-}
-
-/** All of this cluster's launch templates, and those of its instance profiles that no instance uses. */
-export async function removeStrayResources({ settings, log }: Services): Promise<void> {
-  // The collectors spare what was in use within some refresh intervals. With an interval of zero they spare nothing.
-  const intervals = { refreshIntervalMs: 0, amiRefreshIntervalMs: 0, subnetRefreshIntervalMs: 0 };
-  const unneeded = { clusterCaBundle: '', kubernetesVersion: '', reservedCapacity: false };
-  const aws = await connect({ ...settings, ...intervals, ...unneeded }, log);
-  try {
-    await new LaunchTemplates(aws).collect([]);
-    await new InstanceProfiles(aws, new Instances(aws)).collect([], []);
-  } finally {
-    aws.close();
-  }
 }

@@ -12,7 +12,7 @@ import { ignoreGone, type KubeClient } from '../kube/client.js';
 import { KINDS, type Kind } from '../kube/kinds.js';
 import type { Services } from '../services.js';
 import { CASCADE_RECHECK_MS, CLEAN_UP_ALLOWANCE_MS, endMembers, isRefusal, remainingNodes } from './cascade.js';
-import { endStrayInstances, removeStrayResources } from './leftovers.js';
+import { endStrayInstances } from './leftovers.js';
 import { ownObjects } from './own-objects.js';
 
 // Every step first reads the uninstall's record, so that only someone who may write in Joiner's namespace starts one.
@@ -46,7 +46,7 @@ export async function uninstallLeftovers(services: Services, ref: ObjectRef): Pr
   const strays = await strayBlockers(services);
   if (strays.length > 0) return waitFor(services, record, strays);
   try {
-    await removeStrayResources(services);
+    await services.cloud.removeAllResources();
     return done();
   } catch (error) {
     const blocker = `launch templates or instance profiles cannot be removed: ${messageOf(error)}`;

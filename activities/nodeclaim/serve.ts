@@ -6,7 +6,7 @@ import { instanceIdOf } from '../../core/ec2/provider-id.js';
 import { messageOf } from '../../core/errors.js';
 import { done, waiting, type Step } from '../../core/step.js';
 import { KINDS } from '../kube/kinds.js';
-import { readPauses } from '../read-pause.js';
+import { readPauses } from '../disruption/pauses.js';
 import { NODE_DELETED } from './join.js';
 import type { OpenClaim } from './open-claim.js';
 

@@ -1,6 +1,6 @@
 import { KINDS } from '../../activities/kube/kinds.js';
 import { endClaim } from '../../activities/nodeclaim/end-claim.js';
-import { readPauses } from '../../activities/read-pause.js';
+import { readPauses } from '../../activities/disruption/pauses.js';
 import type { Node } from '../../core/api/kubernetes.js';
 import { labelOf } from '../../core/api/metadata.js';
 import { LABELS } from '../../core/api/names.js';
