@@ -6,6 +6,7 @@ import type { Settings } from '../core/settings/parse.js';
 import { loadDuties, type Duty, type DutyContext } from './duty.js';
 import { Leadership } from './leadership.js';
 import { listen } from './listen.js';
+import { meterAwsCalls } from './metrics/aws-calls.js';
 import { healthServer, metricsServer } from './probes.js';
 import { connectKube, connectServices, createLogger } from './services.js';
 import { createWorker } from './temporal-worker.js';
@@ -24,7 +25,7 @@ export async function runController(settings: Settings, access: ConnectionOption
 
   const kube = connectKube(settings, access);
   const [services, temporal, duties] = await Promise.all([
-    connectServices(settings, kube, log),
+    connectServices(settings, kube, log, { onCall: meterAwsCalls() }),
     Temporal.connect(settings),
     loadDuties(),
   ]);

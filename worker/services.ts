@@ -1,6 +1,6 @@
 import { pino, type Logger } from 'pino';
 import { z } from 'zod';
-import { createCloud, type Cloud } from '../activities/aws/cloud.js';
+import { createCloud, type Cloud, type CloudSettings } from '../activities/aws/cloud.js';
 import { ClusterCache } from '../activities/kube/cache.js';
 import { KubeClient } from '../activities/kube/client.js';
 import { hasStatus, KubeConnection, type ConnectionOptions } from '../activities/kube/connection.js';
@@ -10,6 +10,9 @@ import type { Services } from '../activities/services.js';
 import type { Settings } from '../core/settings/parse.js';
 
 const versionSchema = z.object({ major: z.string(), minor: z.string() });
+
+/** How one kind of process differs from another in its use of AWS. */
+type CloudOptions = Pick<CloudSettings, 'readOnly' | 'onCall'>;
 
 export function createLogger({ logLevel }: Settings, destination = 1): Logger {
   const formatters = { level: (level: string) => ({ level }) };
@@ -26,7 +29,12 @@ export function connectKube(settings: Settings, access: ConnectionOptions): Kube
 }
 
 /** Returns once the caches are full. Fails, in one line, on whatever cannot be reached. */
-export async function connectServices(settings: Settings, kube: KubeClient, log: Logger): Promise<Services> {
+export async function connectServices(
+  settings: Settings,
+  kube: KubeClient,
+  log: Logger,
+  cloudOptions: CloudOptions = {},
+): Promise<Services> {
   const cache = new ClusterCache(kube, log, settings.joinerNamespace);
   try {
     await cache.start();
@@ -41,16 +49,22 @@ export async function connectServices(settings: Settings, kube: KubeClient, log:
     cache,
     log,
     events: new EventRecorder(kube, log),
-    cloud: await connectCloud(settings, kube, log),
+    cloud: await connectCloud(settings, kube, log, cloudOptions),
   };
 }
 
-export async function connectCloud(settings: Settings, kube: KubeClient, log: Logger): Promise<Cloud> {
+export async function connectCloud(
+  settings: Settings,
+  kube: KubeClient,
+  log: Logger,
+  options: CloudOptions = {},
+): Promise<Cloud> {
   const { major, minor } = versionSchema.parse(await kube.connection.json({ path: '/version' }));
   const dns = await kube.get(KINDS.service, 'kube-dns', 'kube-system');
   return createCloud(
     {
       ...settings,
+      ...options,
       clusterCaBundle: await caBundleOf(settings, kube),
       clusterDns: dns?.spec.clusterIP,
       // EKS reports its minor version as "34+".

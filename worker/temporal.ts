@@ -1,6 +1,8 @@
 import { Client, Connection, WorkflowNotFoundError } from '@temporalio/client';
 import { messageOf } from '../core/errors.js';
 import type { Settings } from '../core/settings/parse.js';
+import { labelRuns } from './console/run-labels.js';
+import { SearchAttributes } from './console/search-attributes.js';
 import { temporalConnectionOptions } from './temporal-connection.js';
 
 const CALL_TIMEOUT_MS = 10_000;
@@ -16,15 +18,24 @@ const ID_PARTS = {
 } as const;
 
 export type WorkflowType = keyof typeof ID_PARTS;
+type NamespaceConfig = Awaited<ReturnType<Client['workflowService']['describeNamespace']>>['config'];
+
+function stateOf(id: string | null | undefined, config: NamespaceConfig): string {
+  const attributes = Object.values(config?.customSearchAttributeAliases ?? {}).sort();
+  return JSON.stringify([id, String(config?.workflowExecutionRetentionTtl?.seconds), attributes]);
+}
 
 /** One cluster's workflows in Temporal. */
 export class Temporal {
   /** As of the last `probe`. */
   isReachable = true;
+  /** As of the last `probe` that was answered. It changes with the database, and with the namespace's settings. */
+  namespaceState = '';
   readonly taskQueue: string;
 
   private constructor(
     readonly client: Client,
+    readonly searchAttributes: SearchAttributes,
     private readonly clusterName: string,
   ) {
     this.taskQueue = `joiner/${clusterName}`;
@@ -33,7 +44,9 @@ export class Temporal {
   static async connect(settings: Settings): Promise<Temporal> {
     const { temporalAddress, temporalNamespace: namespace } = settings;
     const connection = Connection.lazy(await temporalConnectionOptions(settings));
-    const temporal = new Temporal(new Client({ connection, namespace }), settings.clusterName);
+    const searchAttributes = new SearchAttributes(connection, namespace);
+    const client = new Client({ connection, namespace, interceptors: { workflow: [labelRuns(searchAttributes)] } });
+    const temporal = new Temporal(client, searchAttributes, settings.clusterName);
     const problem = await temporal.probe();
     if (problem === undefined) return temporal;
     await connection.close();
@@ -47,7 +60,7 @@ export class Temporal {
       () => workflowService.describeNamespace({ namespace: options.namespace }),
       4_000,
     ).then(
-      () => undefined,
+      ({ namespaceInfo, config }) => void (this.namespaceState = stateOf(namespaceInfo?.id, config)),
       (error: unknown) =>
         messageOf(error)
           .replace(/\s+/g, ' ')

@@ -1,10 +1,55 @@
 import { proxyActivities } from '@temporalio/workflow';
 import type { Activities } from '../activities/index.js';
 
+/** What each activity is called in a history. One that is not listed shows its name alone. */
+const SUMMARIES: Partial<Record<keyof Activities, string>> = {
+  prepareLaunch: 'choose what to launch',
+  sendLaunch: 'ask EC2 for the instance',
+  registerNode: 'see whether the node has joined',
+  initializeNode: 'see whether the node is ready for pods',
+  serve: 'see whether the node is still wanted',
+  drainNode: 'evict the pods that may go',
+  detachVolumes: 'see whether the volumes have detached',
+  terminateInstance: 'terminate the instance',
+  releaseNodeClaim: 'remove the Node and the NodeClaim',
+  forceNodeClaim: "set the node's deadline",
+  endNodePoolClaims: "end the pool's nodes",
+  releaseNodePool: 'remove the NodePool',
+  forceNodePool: "set the pool's deadline",
+  endNodeClassClaims: "end the class's nodes",
+  removeNodeClassResources: 'remove launch templates and instance profiles',
+  releaseNodeClass: 'remove the EC2NodeClass',
+  forceNodeClass: "set the class's deadline",
+  reviewBudgets: 'see which budgets are in force',
+  grantLeave: 'grant or refuse leave to disrupt',
+  taintCandidates: 'keep new pods off the nodes',
+  lookAgain: 'check that the decision still holds',
+  launchReplacements: 'order the replacements',
+  awaitReplacements: 'see whether the replacements are ready',
+  deleteCandidates: 'end the nodes',
+  finishDisruption: 'clear the marks',
+  undoDisruption: 'put the nodes back in service',
+  uninstallNodes: 'end all pools and nodes',
+  uninstallNodeClasses: 'remove all EC2NodeClasses',
+  uninstallLeftovers: 'remove what is left in AWS',
+  uninstallCrds: 'remove the CRDs',
+  finishUninstall: 'remove the record of the uninstall',
+  forceUninstall: "set the uninstall's deadline",
+};
+
+type AnyActivities = Record<keyof Activities, (...args: unknown[]) => Promise<unknown>>;
+
 /** Every activity is safe to repeat, and is tried until it answers: an outage delays a process and never ends one. */
-export const activities = proxyActivities<Activities>({
+const retried = proxyActivities<AnyActivities>({
   startToCloseTimeout: '5m',
   // How soon another worker takes over from one that died.
   heartbeatTimeout: '5s',
   retry: { initialInterval: '500ms', maximumInterval: '10s' },
+});
+
+export const activities = new Proxy({} as Activities, {
+  get:
+    (_, name: keyof Activities) =>
+    (...args: unknown[]) =>
+      retried[name].executeWithOptions({ summary: SUMMARIES[name] }, args),
 });

@@ -2,12 +2,12 @@ import {
   allHandlersFinished,
   condition,
   continueAsNew,
-  setCurrentDetails,
   setHandler,
   upsertMemo,
   workflowInfo,
 } from '@temporalio/workflow';
 import type { ForceSignal, ProcessStatus, Step, Story, Waiting } from '../core/step.js';
+import { display } from './display.js';
 import { forceTerminateSignal, statusQuery, wakeSignal } from './messages.js';
 
 const FIRST_POLL_MS = 1_000;
@@ -76,7 +76,7 @@ export class Process {
 
   report(status: ProcessStatus): void {
     this.status = status;
-    setCurrentDetails(status.reason ? `**${status.phase}**: ${status.reason}` : `**${status.phase}**`);
+    display(status, this.story);
   }
 
   private async wait({ reason, untilMs, pollUpToMs }: Waiting, pollMs: number): Promise<void> {

@@ -32,7 +32,7 @@ export function define(program: Command): void {
       });
       const options = { preferencePolicy, minValuesPolicy, clusterLimits: { resources: {} } };
       const result = planOffline(manifests, catalog, options);
-      for (const warning of result.warnings) console.error(`warning: ${warning}`);
+      for (const warning of [...result.warnings, ...result.risks]) console.error(`warning: ${warning}`);
       console.log(output === 'json' ? formatJson(result) : formatTable(result));
     });
 }

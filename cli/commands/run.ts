@@ -4,6 +4,7 @@ import { addClusterOptions, type ClusterOptions } from '../cluster-options.js';
 
 export function define(program: Command): void {
   const command = program.command('run').description('run the controller in the foreground');
+  command.option('--dry-run', 'only report what it would launch and remove; write nothing, and use no Temporal');
   addClusterOptions(command);
   for (const [name, spec] of Object.entries(SETTINGS)) command.addOption(optionFor(name, spec));
   command.action(async (flags: ClusterOptions & Record<string, unknown>) => {
@@ -11,8 +12,10 @@ export function define(program: Command): void {
     const settings = readSettings(flags, { forController: true });
     const stop = new AbortController();
     for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => stop.abort());
-    const { runController } = await import('../../worker/controller.js');
-    await runController(settings, flags, stop.signal);
+    const run = flags.dryRun
+      ? (await import('../../worker/dry-run/dry-run.js')).runDry
+      : (await import('../../worker/controller.js')).runController;
+    await run(settings, flags, stop.signal);
     // Ends the watches, timers and connections with the process.
     process.exit(0);
   });

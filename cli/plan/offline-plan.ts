@@ -5,6 +5,7 @@ import { nodeClassSchema } from '../../core/api/nodeclass.js';
 import { nodePoolProblems } from '../../core/api/nodepool-validation.js';
 import { nodePoolSchema } from '../../core/api/nodepool.js';
 import type { Pod } from '../../core/api/pod.js';
+import { poolRisks } from '../../core/disruption/risks.js';
 import { offlineInstanceTypes, type OfflineCatalog } from '../../core/ec2/offline.js';
 import type { Plan, PlanOptions } from '../../core/scheduling/plan.js';
 import { prepare } from '../../core/scheduling/planner.js';
@@ -19,12 +20,15 @@ export interface OfflinePlan {
   plan: Plan;
   /** The planner's own time. */
   planMillis: number;
+  /** What it left out or assumed. */
   warnings: string[];
+  /** How a pool could lose all its nodes at once. */
+  risks: string[];
 }
 
 type Supply = Pick<Snapshot, 'pools' | 'closedPools' | 'instanceTypes'>;
 
-function readSupply(objects: Objects, catalog: OfflineCatalog, warn: Warn): Supply {
+function readSupply(objects: Objects, catalog: OfflineCatalog, warn: Warn, warnOfRisk?: Warn): Supply {
   const found = objects.read('karpenter.sh', 'NodePool', nodePoolSchema);
   if (found.length === 0) throw new UsageError('the input has no NodePool; add one, and its EC2NodeClass, with -f');
   const classes = objects.readAll('karpenter.k8s.aws', 'EC2NodeClass', nodeClassSchema);
@@ -35,7 +39,8 @@ function readSupply(objects: Objects, catalog: OfflineCatalog, warn: Warn): Supp
     const { nodeClassRef: ref } = pool.spec.template.spec;
     const nodeClass = classes.find(({ metadata }) => refersToEc2NodeClass(ref) && metadata.name === ref.name);
     if (nodeClass) {
-      supply.instanceTypes[ref.name] ??= offlineInstanceTypes(catalog, nodeClass);
+      const types = (supply.instanceTypes[ref.name] ??= offlineInstanceTypes(catalog, nodeClass));
+      for (const risk of poolRisks(pool, nodeClass, types)) warnOfRisk?.(`${where} is at risk: ${risk}`);
     } else {
       const fault = refersToEc2NodeClass(ref) ? 'is not in the input' : 'is not an EC2NodeClass';
       supply.closedPools[pool.metadata.name] = `its ${ref.kind} ${ref.name} ${fault}`;
@@ -56,12 +61,17 @@ function readNamespaces(objects: Objects, pods: Pod[]): KubeObject[] {
 }
 
 /** An empty cluster to which the manifests have just been applied. Every pod in it waits for a node. */
-export function offlineSnapshot(manifests: Manifest[], catalog: OfflineCatalog, warn: Warn): Snapshot {
+export function offlineSnapshot(
+  manifests: Manifest[],
+  catalog: OfflineCatalog,
+  warn: Warn,
+  warnOfRisk?: Warn,
+): Snapshot {
   const objects = new Objects(manifests, warn);
   const { pods, daemonSets, impliedClaims } = readWorkloads(objects, warn);
   return {
     nowMs: 0,
-    ...readSupply(objects, catalog, warn),
+    ...readSupply(objects, catalog, warn, warnOfRisk),
     ...readStorage(objects, impliedClaims, warn),
     pods,
     daemonSets,
@@ -75,8 +85,14 @@ export function offlineSnapshot(manifests: Manifest[], catalog: OfflineCatalog, 
 
 export function planOffline(manifests: Manifest[], catalog: OfflineCatalog, options: PlanOptions): OfflinePlan {
   const warnings = new Set<string>();
-  const snapshot = offlineSnapshot(manifests, catalog, (warning) => warnings.add(warning));
+  const risks: string[] = [];
+  const snapshot = offlineSnapshot(
+    manifests,
+    catalog,
+    (warning) => warnings.add(warning),
+    (risk) => risks.push(risk),
+  );
   const startMs = performance.now();
   const plan = prepare(snapshot, options).simulate({ pods: snapshot.pods });
-  return { plan, planMillis: Math.round(performance.now() - startMs), warnings: [...warnings] };
+  return { plan, planMillis: Math.round(performance.now() - startMs), warnings: [...warnings], risks };
 }

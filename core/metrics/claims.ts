@@ -1,0 +1,92 @@
+import { conditionOf, isTrue, type Conditioned } from '../api/conditions.js';
+import { deletedAtMs, isDeleting, labelOf } from '../api/metadata.js';
+import { LABELS } from '../api/names.js';
+import type { NodeClaim } from '../api/nodeclaim.js';
+import { isWorkload } from '../api/pod.js';
+import { isLeaving } from '../scheduling/machines.js';
+import { withoutAdvice } from '../termination/progress.js';
+import { secondsSince, type Projection, type Sample, type Scene } from './projection.js';
+
+/** The reasons of `Retained` under which a node is no candidate at all. */
+const PROTECTED = ['DoNotDisrupt', 'PodDisruptionBudget'];
+
+/** A waiting condition lists its blockers after a colon, and has none while pods are merely stopping. */
+function isDrainBlocked(claim: NodeClaim): boolean {
+  const drained = conditionOf(claim, 'Drained');
+  return drained?.status === 'Unknown' && withoutAdvice(drained.message ?? '').includes(': ');
+}
+
+function eligibleNodes(scene: Scene): Sample[] {
+  const totals = { empty: 0, underutilized: 0, drifted: 0 };
+  for (const machine of scene.machines) {
+    const { claim } = machine;
+    if (isLeaving(machine) || PROTECTED.includes(conditionOf(claim, 'Retained')?.reason ?? '')) continue;
+    if (isTrue(claim, 'Drifted')) totals.drifted++;
+    if (isTrue(claim, 'Consolidatable')) totals[scene.podsOn(machine).some(isWorkload) ? 'underutilized' : 'empty']++;
+  }
+  return Object.entries(totals).map(([reason, total]) => [{ reason }, total]);
+}
+
+/** Karpenter's libraries export these for each of its kinds. */
+function ofKind(kind: string, objectsOf: (scene: Scene) => Conditioned[]): Projection[] {
+  return [
+    {
+      name: `operator_${kind}_status_condition_count`,
+      help: '1 for each condition of each object',
+      labelNames: ['name', 'type', 'status', 'reason'],
+      samples: (scene) =>
+        objectsOf(scene).flatMap(({ metadata: { name }, status }) =>
+          (status?.conditions ?? []).map(({ type, status, reason }): Sample => [{ name, type, status, reason }, 1]),
+        ),
+    },
+    {
+      name: `operator_${kind}_termination_current_time_seconds`,
+      help: 'How long an object has been terminating',
+      labelNames: ['name'],
+      samples: (scene) =>
+        objectsOf(scene)
+          .filter(isDeleting)
+          .map((object) => [{ name: object.metadata.name }, secondsSince(deletedAtMs(object) ?? 0, scene.nowMs)]),
+    },
+  ];
+}
+
+export const CLAIM_PROJECTIONS: Projection[] = [
+  ...ofKind('nodeclaim', ({ claims }) => claims),
+  ...ofKind('nodepool', ({ pools }) => pools),
+  ...ofKind('ec2nodeclass', ({ classes }) => classes),
+  {
+    name: 'karpenter_voluntary_disruption_eligible_nodes',
+    help: 'Nodes that are candidates for disruption',
+    labelNames: ['reason'],
+    samples: eligibleNodes,
+  },
+  {
+    name: 'joiner_drain_blocked_seconds',
+    help: 'How long a node has been draining, while some pod on it cannot be evicted',
+    labelNames: ['nodeclaim', 'node_name', 'nodepool'],
+    samples: ({ claims, nowMs }) =>
+      claims
+        .filter(isDrainBlocked)
+        .map((claim) => [
+          {
+            nodeclaim: claim.metadata.name,
+            node_name: claim.status?.nodeName,
+            nodepool: labelOf(claim, LABELS.nodePool),
+          },
+          secondsSince(deletedAtMs(claim) ?? nowMs, nowMs),
+        ]),
+  },
+  {
+    name: 'joiner_nodes_retained',
+    help: 'Nodes by the reason for which they stay',
+    labelNames: ['nodepool', 'reason'],
+    samples: ({ claims }) =>
+      claims
+        .filter((claim) => isTrue(claim, 'Retained') && !isDeleting(claim))
+        .map((claim) => [
+          { nodepool: labelOf(claim, LABELS.nodePool), reason: conditionOf(claim, 'Retained')?.reason },
+          1,
+        ]),
+  },
+];

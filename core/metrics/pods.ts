@@ -1,0 +1,57 @@
+import { createdAtMs } from '../api/metadata.js';
+import { isActive, isPodReady, isUnschedulable } from '../api/pod.js';
+import { machineName } from '../scheduling/machines.js';
+import { nodeLabelsOf } from './nodes.js';
+import { secondsSince, type Labels, type Projection, type Sample, type Scene } from './projection.js';
+
+const PLACE_LABELS = ['nodepool', 'zone', 'arch', 'capacity_type', 'instance_type', 'managed'];
+
+function states({ pods, machines }: Scene): Sample[] {
+  const places = new Map<string | undefined, Labels>();
+  for (const machine of machines) {
+    const labels = nodeLabelsOf(machine);
+    places.set(machineName(machine), Object.fromEntries(PLACE_LABELS.map((name) => [name, labels[name]])));
+  }
+  return pods.map((pod) => {
+    const { name, namespace, ownerReferences: [owner] = [] } = pod.metadata;
+    const node = pod.spec.nodeName;
+    const labels = {
+      name,
+      namespace,
+      owner: owner && `${owner.kind}/${owner.name}`,
+      node,
+      scheduled: String(Boolean(node)),
+      phase: pod.status?.phase,
+      ready: String(isPodReady(pod)),
+      ...places.get(node),
+    };
+    return [labels, 1];
+  });
+}
+
+export const POD_PROJECTIONS: Projection[] = [
+  {
+    name: 'karpenter_pods_state',
+    help: '1 for each pod',
+    labelNames: ['name', 'namespace', 'owner', 'node', 'scheduled', 'phase', 'ready', ...PLACE_LABELS],
+    samples: states,
+  },
+  {
+    name: 'karpenter_pods_unbound_time_seconds',
+    help: 'The age of each pod that has no node',
+    labelNames: ['name', 'namespace'],
+    samples: ({ pods, nowMs }) =>
+      pods
+        .filter((pod) => !pod.spec.nodeName && isActive(pod))
+        .map((pod) => [
+          { name: pod.metadata.name, namespace: pod.metadata.namespace },
+          secondsSince(createdAtMs(pod), nowMs),
+        ]),
+  },
+  {
+    name: 'joiner_pending_pods',
+    help: 'Pods for which kube-scheduler has found no node',
+    labelNames: [],
+    samples: ({ pods }) => [[{}, pods.filter(isUnschedulable).length]],
+  },
+];

@@ -1,0 +1,43 @@
+import type { ConfigMap } from '../api/kubernetes.js';
+import type { EC2NodeClass } from '../api/nodeclass.js';
+import { isTerminal, type Pod } from '../api/pod.js';
+import type { Resources } from '../api/quantity.js';
+import { groupBy } from '../scheduling/collections.js';
+import { machinesOf, type Machine } from '../scheduling/machines.js';
+import type { Snapshot } from '../scheduling/snapshot.js';
+
+export type Labels = Record<string, string | undefined>;
+export type Sample = [labels: Labels, value: number];
+
+/** The cluster at one scrape. */
+export interface Scene extends Snapshot {
+  classes: EC2NodeClass[];
+  pause: ConfigMap | undefined;
+  machines: Machine[];
+  /** Those that hold resources there. */
+  podsOn(machine: Machine): Pod[];
+}
+
+/** A gauge that is worked out from the cluster. Samples with equal labels add up. */
+export interface Projection {
+  name: string;
+  help: string;
+  labelNames: readonly string[];
+  samples(scene: Scene): Sample[];
+}
+
+export function sceneOf(snapshot: Snapshot, classes: EC2NodeClass[], pause: ConfigMap | undefined): Scene {
+  const byNode = groupBy(snapshot.pods, (pod) => (isTerminal(pod) ? undefined : pod.spec.nodeName));
+  const podsOn = ({ node }: Machine): Pod[] => (node && byNode.get(node.metadata.name)) ?? [];
+  return { ...snapshot, classes, pause, machines: machinesOf(snapshot), podsOn };
+}
+
+/** In Karpenter's form: cores for CPU, and `ephemeral_storage` for `ephemeral-storage`. */
+export function resourceSamples(labels: Labels, resources: Resources): Sample[] {
+  return Object.entries(resources).map(([name, amount]) => [
+    { ...labels, resource_type: name.toLowerCase().replaceAll('-', '_') },
+    name === 'cpu' ? amount / 1000 : amount,
+  ]);
+}
+
+export const secondsSince = (thenMs: number, nowMs: number): number => Math.max(0, nowMs - thenMs) / 1000;

@@ -1,0 +1,41 @@
+// How a run shows itself in Temporal's UI.
+import { setCurrentDetails, upsertSearchAttributes, workflowInfo } from '@temporalio/workflow';
+import type { ProcessStatus, Story } from '../core/step.js';
+import { searchKey, searchPairs } from './search-attributes.js';
+
+const HOW_TO_FORCE =
+  'To force it here, send the signal `forceTerminate`, with no data or `{"gracePeriodSeconds": 60}`.';
+
+export function display(status: ProcessStatus, story: Story | undefined): void {
+  setCurrentDetails(detailsOf(status, story));
+  index(status, story);
+}
+
+/** In Markdown. It is served from memory, and adds nothing to the history. */
+function detailsOf({ phase, reason, force }: ProcessStatus, story: Story | undefined): string {
+  const timeline = story?.events.map(({ time, event, detail }) => `- ${time} ${event}: ${detail}`).join('\n');
+  return [reason ? `**${phase}**: ${reason}` : `**${phase}**`, force && HOW_TO_FORCE, timeline]
+    .filter(Boolean)
+    .join('\n\n');
+}
+
+/**
+ * Setting an attribute that Temporal does not know fails the workflow task, again and again. So a run changes only
+ * those that it was started with: the database that holds the run has accepted them.
+ */
+function index({ phase }: ProcessStatus, story: Story | undefined): void {
+  const wanted = searchPairs({
+    Phase: phase,
+    NodePool: story?.nodePool,
+    NodeClass: story?.nodeClass,
+    NodeName: story?.node,
+    InstanceId: story?.instanceId,
+    Cause: story?.cause,
+  });
+  const held = workflowInfo().typedSearchAttributes;
+  const changed = wanted.filter(({ key, value }) => {
+    const before = held.get(searchKey(key.name));
+    return before !== undefined && before !== value;
+  });
+  if (changed.length > 0) upsertSearchAttributes(changed);
+}
