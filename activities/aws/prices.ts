@@ -30,8 +30,8 @@ export async function fetchOnDemandPrices({ pricing, region }: Aws): Promise<Map
       ...kind,
     }).map(([Field, Value]) => ({ Type: 'TERM_MATCH' as const, Field, Value }));
     const pages = paginateGetProducts({ client: pricing, pageSize: 100 }, { ServiceCode: 'AmazonEC2', Filters });
-    for (const entry of await allPages(pages, (page) => page.PriceList?.map(String))) {
-      const { data } = productSchema.safeParse(JSON.parse(entry));
+    for (const entry of await allPages(pages, (page) => page.PriceList)) {
+      const { data } = productSchema.safeParse(JSON.parse(String(entry)));
       const price = Object.values(data?.terms.OnDemand ?? {})
         .flatMap(({ priceDimensions }) => Object.values(priceDimensions))
         .map(({ pricePerUnit }) => pricePerUnit[currency])

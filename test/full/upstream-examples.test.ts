@@ -101,7 +101,10 @@ describeWithShared("Karpenter's workloads", () => {
       'karpenter.sh/capacity-type',
       'karpenter.k8s.aws/instance-category',
     ].map((key) => ({ key, operator: 'Exists' }));
-    await sandbox.apply(nodeClass(), nodePool({ requirements }), objects);
+    await sandbox.apply(nodeClass(), nodePool({ requirements }));
+    // Four of them have a field in a container's securityContext that Kubernetes does not know.
+    const list = JSON.stringify({ apiVersion: 'v1', kind: 'List', items: objects });
+    expect(await sandbox.run('kubectl', ['apply', '--validate=warn', '-f', '-'], list)).toMatchObject({ exitCode: 0 });
 
     expect(deployments).toHaveLength(11);
     for (const { metadata, spec } of deployments) {
