@@ -24,6 +24,7 @@ import { prepareLaunch, sendLaunch } from './nodeclaim/launch.js';
 import { claimStep } from './nodeclaim/open-claim.js';
 import { serve } from './nodeclaim/serve.js';
 import { releaseNodeClaim, terminateInstance } from './nodeclaim/terminate.js';
+import { awaitSuccessors } from './rollout/surge.js';
 import type { Services } from './services.js';
 import { unlessGone } from './unless-gone.js';
 
@@ -59,6 +60,7 @@ const bind = (services: Services) => {
     lookAgain: disruptionStep(services, lookAgain),
     launchReplacements: disruptionStep(services, launchReplacements),
     awaitReplacements: disruptionStep(services, awaitReplacements),
+    awaitSuccessors: disruptionStep(services, awaitSuccessors),
     deleteCandidates: (order: Order) => deleteCandidates(services, order),
     finishDisruption: (order: Order) => finishDisruption(services, order),
     undoDisruption: (order: Order, setback: Setback) => undoDisruption(services, order, setback),

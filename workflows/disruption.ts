@@ -4,7 +4,7 @@ import { getLeave } from './leave.js';
 import { Process } from './process.js';
 
 const { taintCandidates, lookAgain, launchReplacements, awaitReplacements, deleteCandidates } = activities;
-const { finishDisruption, undoDisruption } = activities;
+const { awaitSuccessors, finishDisruption, undoDisruption } = activities;
 
 /**
  * One decision to remove some nodes. Each step answers with a setback or with nothing, and the first setback undoes
@@ -20,6 +20,7 @@ export async function disruption(start: DisruptionStart): Promise<Setback | unde
     (await process.step('LookingAgain', () => lookAgain(order))) ??
     (await process.step('Launching', () => launchReplacements(order, replacements))) ??
     (await process.step('AwaitingReplacements', () => awaitReplacements(order))) ??
+    (await process.step('Surging', () => awaitSuccessors(order))) ??
     (await process.step('Deleting', () => deleteCandidates(order)));
   await (setback ? undoDisruption(order, setback) : finishDisruption(order));
   process.report({ phase: setback ? 'Undone' : 'Finished', reason: setback?.why });

@@ -7,11 +7,15 @@ import { whyLapsed } from '../../core/disruption/lapse.js';
 import { candidacyOf, leaveHolderOf } from '../../core/disruption/marks.js';
 import type { Order } from '../../core/disruption/order.js';
 import { whyCancel } from '../../core/disruption/recheck.js';
+import { releaseOf } from '../../core/rollout/surge.js';
 import { groupBy } from '../../core/scheduling/collections.js';
 import { done, waiting } from '../../core/step.js';
 import { hasStatus } from '../kube/connection.js';
 import { KINDS } from '../kube/kinds.js';
 import { endClaim } from '../nodeclaim/end-claim.js';
+import { recordTrial } from '../rollout/record.js';
+import { awaitSuccessors, evictReleased } from '../rollout/surge.js';
+import { podsFreedBySurge } from '../rollout/surging-pods.js';
 import type { Services } from '../services.js';
 import { planOptionsOf, takeSnapshot } from '../snapshot.js';
 import {
@@ -64,7 +68,8 @@ export async function lookAgain({ services, order, candidates }: OpenDisruption)
     ...cached,
     claims: overlaid(cached.claims, claims),
     nodes: overlaid(cached.nodes, nodes),
-    pods: overlaid(elsewhere, pods),
+    // A released pod needs no room, since its successor has it.
+    pods: overlaid(elsewhere, pods).filter((pod) => !releaseOf(pod)),
   };
   const move = {
     reason: order.reason,
@@ -76,6 +81,7 @@ export async function lookAgain({ services, order, candidates }: OpenDisruption)
     nodes,
     podsByNode: groupBy(pods, ({ spec }) => spec.nodeName ?? ''),
     pdbs: snapshot.podDisruptionBudgets,
+    surging: await podsFreedBySurge(services, pods),
     nowMs: Date.now(),
   };
   const why = whyCancel(move, fresh) ?? whyLapsed(order, snapshot, planOptionsOf(settings));
@@ -96,7 +102,7 @@ export async function deleteCandidates(services: Services, order: Order): Promis
 
 async function lookAndDelete(open: OpenDisruption): Promise<DisruptionStep> {
   const { services, order, candidates } = open;
-  for (const check of [awaitReplacements, lookAgain]) {
+  for (const check of [awaitReplacements, awaitSuccessors, lookAgain, recordTrial, evictReleased]) {
     const answer = await check(open);
     if (answer.kind !== 'done' || answer.result) return answer;
   }

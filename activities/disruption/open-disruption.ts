@@ -9,6 +9,7 @@ import { describePause, pauseOf } from '../../core/disruption/pause.js';
 import { done, type Step } from '../../core/step.js';
 import { KINDS } from '../kube/kinds.js';
 import { OpenClaim } from '../nodeclaim/open-claim.js';
+import { rolloutBrake } from '../rollout/record.js';
 import type { Services } from '../services.js';
 import { readPauses } from './pauses.js';
 
@@ -59,8 +60,9 @@ export function readCandidates(
   });
 }
 
-/** A pause stops a disruption that has leave already, and so does a budget that has closed since. */
-async function brakeOn(services: Services, { candidates, reason }: Order): Promise<Setback | undefined> {
+/** A pause stops a disruption that has leave already, and so do a budget that has closed since and its rollout. */
+async function brakeOn(services: Services, order: Order): Promise<Setback | undefined> {
+  const { candidates, reason } = order;
   const pauses = await readPauses(services);
   for (const name of new Set(candidates.map(({ nodePool }) => nodePool))) {
     const pause = pauseOf(pauses, name, Date.now());
@@ -69,6 +71,8 @@ async function brakeOn(services: Services, { candidates, reason }: Order): Promi
     if (!pool || isDeleting(pool)) return { kind: 'cancelled', why: `NodePool ${name} is deleted` };
     const closure = new Budgets(pool).closure(reason, Date.now());
     if (closure) return { kind: 'paused', why: closure.heldBy };
+    const brake = await rolloutBrake(services, order, pool);
+    if (brake) return brake;
   }
   return undefined;
 }

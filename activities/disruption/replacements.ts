@@ -1,22 +1,26 @@
 import { conditionOf, isTrue } from '../../core/api/conditions.js';
 import { formatDuration } from '../../core/api/duration.js';
-import { isNodeReady } from '../../core/api/kubernetes.js';
-import { annotationOf, createdAtMs, isDeleting } from '../../core/api/metadata.js';
+import { isNodeReady, type Node } from '../../core/api/kubernetes.js';
+import { annotationOf, isDeleting } from '../../core/api/metadata.js';
 import { RECORDS } from '../../core/api/names.js';
 import type { NodeClaim } from '../../core/api/nodeclaim.js';
 import type { NodePool } from '../../core/api/nodepool.js';
 import { plannedNodeOf, type Replacement } from '../../core/disruption/decision.js';
 import { candidacyOf, MARKS } from '../../core/disruption/marks.js';
 import { poolClosure } from '../../core/lifecycle/pool-closure.js';
-import { CLAIM_READY_NEEDS } from '../../core/lifecycle/startup.js';
+import { CLAIM_READY_NEEDS, initializationOf, ONLY_HELD, reachedAtMs } from '../../core/lifecycle/startup.js';
+import { hasFailedToStart, nameWithNode } from '../../core/rollout/halt.js';
 import { claimFor } from '../../core/scheduling/claim-template.js';
 import { done, waiting } from '../../core/step.js';
 import { hasStatus } from '../kube/connection.js';
 import { KINDS } from '../kube/kinds.js';
 import { createClaim } from '../nodeclaim/create-claim.js';
 import { OpenClaim } from '../nodeclaim/open-claim.js';
+import { failRollout } from '../rollout/record.js';
 import { clusterClosure } from '../snapshot.js';
 import { cancelled, failed, type DisruptionStep, type OpenDisruption } from './open-disruption.js';
+
+const CATCH_UP_POLL_MS = 10_000;
 
 /** Creates the claims under the names that the order gives them, so that a second try creates none. */
 export async function launchReplacements(open: OpenDisruption, replacements: Replacement[]): Promise<DisruptionStep> {
@@ -62,32 +66,46 @@ function replacementClaim(
 }
 
 /** Done once every replacement is initialized and Ready. */
-export async function awaitReplacements({ services, order }: OpenDisruption): Promise<DisruptionStep> {
-  const { kube, settings } = services;
+export async function awaitReplacements(open: OpenDisruption): Promise<DisruptionStep> {
   let answer: DisruptionStep = done();
-  for (const name of order.replacements) {
-    const claim = await kube.get(KINDS.nodeClaim, name);
-    if (!claim || annotationOf(claim, MARKS.launchedBy) !== order.name) {
-      return failed(`the replacement ${name} has ended; \`joiner history nodeclaim/${name}\` says why`);
-    }
-    if (isDeleting(claim)) {
-      return failed(
-        `the replacement ${name} has ended: ${annotationOf(claim, RECORDS.terminationDetail) ?? 'it was deleted'}`,
-      );
-    }
-    const isInitialized = isTrue(claim, 'Initialized');
-    if (isInitialized && isNodeReady(await new OpenClaim(services, claim).readNode())) continue;
-    const state = isInitialized ? 'its Node is not Ready' : whyUninitialized(claim);
-    const untilMs = createdAtMs(claim) + settings.replacementTimeout;
-    if (Date.now() >= untilMs) {
-      return failed(
-        `the replacement ${name} was not ready within ${formatDuration(settings.replacementTimeout)}: ${state}`,
-      );
-    }
-    services.events.normal(KINDS.nodeClaim, claim, 'DisruptionWaitingReadiness', 'A disruption waits for this node');
-    if (answer.kind === 'done') answer = waiting(`the replacement ${name} is not initialized`, { untilMs });
+  for (const name of open.order.replacements) {
+    const step = await awaitReplacement(open, name);
+    if (step.kind === 'done' && step.result) return step;
+    if (answer.kind === 'done') answer = step;
   }
   return answer;
+}
+
+/** Only an instance that does not become a node halts a rollout. A lack of capacity passes, and is tried again. */
+async function awaitReplacement(open: OpenDisruption, name: string): Promise<DisruptionStep> {
+  const { services, order } = open;
+  const { kube, settings } = services;
+  const claim = await kube.get(KINDS.nodeClaim, name);
+  if (!claim || annotationOf(claim, MARKS.launchedBy) !== order.name) {
+    return failed(`the replacement ${name} has ended; \`joiner history nodeclaim/${name}\` says why`);
+  }
+  const subject = `the replacement ${nameWithNode(claim)}`;
+  if (isDeleting(claim)) {
+    const why = `${subject} has ended: ${annotationOf(claim, RECORDS.terminationDetail) ?? 'it was deleted'}`;
+    return hasFailedToStart(claim) ? failRollout(open, { kind: 'node', claim, why }) : failed(why);
+  }
+  const [isInitialized, node] = [isTrue(claim, 'Initialized'), await new OpenClaim(services, claim).readNode()];
+  if (isInitialized && isNodeReady(node)) return done();
+  services.events.normal(KINDS.nodeClaim, claim, 'DisruptionWaitingReadiness', 'A disruption waits for this node');
+  const reason = `the replacement ${name} is not initialized`;
+  const untilMs = reachedAtMs(claim, 'Launched') + settings.replacementTimeout;
+  if (Date.now() < untilMs) return waiting(reason, { untilMs });
+  if (awaitsOnlyJoiner(claim, node)) return waiting(reason, { pollUpToMs: CATCH_UP_POLL_MS });
+  const state = isInitialized ? 'its Node is not Ready' : whyUninitialized(claim);
+  const why = `${subject} was not ready within ${formatDuration(settings.replacementTimeout)}: ${state}`;
+  return isTrue(claim, 'Launched') ? failRollout(open, { kind: 'node', claim, why }) : failed(why);
+}
+
+/** After Joiner has been down, a sound node may be overdue only because its own workflow has yet to catch up. */
+function awaitsOnlyJoiner(claim: NodeClaim, node: Node | undefined): boolean {
+  if (!isNodeReady(node)) return false;
+  const verdict = initializationOf(claim, node);
+  return !isTrue(claim, 'Registered') || verdict.status === 'True' || verdict === ONLY_HELD;
 }
 
 function whyUninitialized(claim: NodeClaim): string {

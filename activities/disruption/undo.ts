@@ -14,6 +14,7 @@ import { ignoreGone } from '../kube/client.js';
 import { KINDS } from '../kube/kinds.js';
 import { endClaim } from '../nodeclaim/end-claim.js';
 import { OpenClaim } from '../nodeclaim/open-claim.js';
+import { restorePod } from '../rollout/surge.js';
 import type { Services } from '../services.js';
 import { planOptionsOf, takeSnapshot } from '../snapshot.js';
 import { CONCURRENT_CALLS } from './open-disruption.js';
@@ -55,6 +56,8 @@ async function releaseCandidate(
   setback: Setback,
 ): Promise<void> {
   const { kube, events } = services;
+  const pods = given.status?.nodeName ? await kube.podsOn(given.status.nodeName) : [];
+  await pLimit(CONCURRENT_CALLS).map(pods, (pod) => restorePod(services, pod, disruption));
   await removeTaint(services, given, disruption);
   // The back-off comes before the leave goes, or the next pass could choose the node again at once.
   const marked = await kube.update(KINDS.nodeClaim, given, (claim) => {
@@ -71,7 +74,7 @@ async function releaseCandidate(
       : undefined;
   await kube.update(KINDS.nodeClaim, marked, giveBack, 'status');
   const [type, reason] =
-    setback.kind === 'failed'
+    setback.kind === 'failed' || setback.kind === 'halted'
       ? (['warning', 'DisruptionFailed'] as const)
       : (['normal', 'DisruptionCancelled'] as const);
   events[type](KINDS.nodeClaim, given, reason, `The node stays: ${setback.why}`);

@@ -1,13 +1,16 @@
 import { conditionOf, met, pending } from '../../core/api/conditions.js';
 import { formatDuration, formatTimestamp, parseTimestamp } from '../../core/api/duration.js';
-import { annotationOf, isDeleting } from '../../core/api/metadata.js';
+import { annotationOf, isDeleting, labelOf } from '../../core/api/metadata.js';
 import { FINALIZERS, LABELS, RECORDS } from '../../core/api/names.js';
 import type { NodeClaim } from '../../core/api/nodeclaim.js';
+import type { EC2NodeClass } from '../../core/api/nodeclass.js';
+import { MARKS } from '../../core/disruption/marks.js';
 import type { FleetRequest } from '../../core/ec2/fleet-request.js';
 import type { LaunchedInstance } from '../../core/ec2/instance.js';
 import type { Refusal } from '../../core/ec2/refusal.js';
 import { messageOf } from '../../core/errors.js';
 import { launchGateOf } from '../../core/lifecycle/launch-gate.js';
+import { withLastGoodImages } from '../../core/rollout/images.js';
 import { done, waiting, type Step } from '../../core/step.js';
 import { KINDS } from '../kube/kinds.js';
 import type { OpenClaim } from './open-claim.js';
@@ -44,7 +47,8 @@ export async function prepareLaunch(open: OpenClaim): Promise<Step<PreparedLaunc
     return open.end({ cause, detail: gate.message });
   }
   const attempt = attemptOf(open.claim);
-  const prepared = gate.kind === 'open' ? await cloud.prepareLaunch(open.claim, gate.nodeClass, attempt) : gate;
+  const prepared =
+    gate.kind === 'open' ? await cloud.prepareLaunch(open.claim, classToLaunch(open, gate.nodeClass), attempt) : gate;
   if (prepared.kind === 'noCapacity') {
     open.warn('InsufficientCapacityError', prepared.message);
     return open.end({ cause: 'InsufficientCapacity', detail: prepared.message });
@@ -54,6 +58,15 @@ export async function prepareLaunch(open: OpenClaim): Promise<Step<PreparedLaunc
     return waiting(prepared.message, { untilMs, pollUpToMs: RETRY_UP_TO_MS });
   }
   return done({ attempt, request: prepared.request, notBeforeMs: prepared.notBeforeMs });
+}
+
+/** A replacement heeds its own pool alone: its rollout must try the new AMI itself, or it would never end. */
+function classToLaunch({ claim, services }: OpenClaim, nodeClass: EC2NodeClass): EC2NodeClass {
+  const isReplacement = annotationOf(claim, MARKS.launchedBy) !== undefined;
+  const pools = services.cache.pools
+    .list()
+    .filter(({ metadata }) => !isReplacement || metadata.name === labelOf(claim, LABELS.nodePool));
+  return withLastGoodImages(nodeClass, pools);
 }
 
 /** Sends that request, and writes down what came of it. */

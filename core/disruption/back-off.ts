@@ -7,7 +7,7 @@ import { MARKS, readMark } from './marks.js';
 import type { Setback } from './order.js';
 import { RESUMED_AT } from './pause.js';
 
-const DELAYS_MS: Record<Exclude<Setback['kind'], 'paused'>, { first: number; most: number }> = {
+const DELAYS_MS: Record<Exclude<Setback['kind'], 'paused' | 'halted'>, { first: number; most: number }> = {
   refused: { first: 2_000, most: 60_000 },
   cancelled: { first: 10_000, most: 10 * 60_000 },
   failed: { first: 60_000, most: 60 * 60_000 },
@@ -17,9 +17,9 @@ const FORGOTTEN_AFTER_MS = 60 * 60_000;
 const backOffSchema = z.object({ setbacks: z.number(), atMs: z.number(), untilMs: z.number(), why: z.string() });
 export type BackOff = z.infer<typeof backOffSchema>;
 
-/** Each setback in a row doubles the wait. A pause holds the node by itself, and adds none. */
+/** Each setback in a row doubles the wait. A pause or a halt holds the node by itself, and adds none. */
 export function backOffAfter(claim: NodeClaim, { kind, why }: Setback, nowMs: number): BackOff | undefined {
-  if (kind === 'paused') return undefined;
+  if (kind === 'paused' || kind === 'halted') return undefined;
   const last = readMark(claim, MARKS.backOff, backOffSchema);
   const earlier = last && nowMs < last.untilMs + FORGOTTEN_AFTER_MS ? last.setbacks : 0;
   const { first, most } = DELAYS_MS[kind];

@@ -15,6 +15,7 @@ export class Blocks {
   constructor(
     private readonly pdbs: readonly PodDisruptionBudget[],
     private readonly nowMs: number,
+    private readonly surging: readonly string[] = [],
   ) {}
 
   /** The same one is named whatever the order of the pods, and a pod's own wish before a PodDisruptionBudget. */
@@ -22,9 +23,14 @@ export class Blocks {
     if (annotationOf(node, ANNOTATIONS.doNotDisrupt) === 'true') return { kind: 'nodeOptedOut' };
     const blocks = pods
       .filter((pod) => evictionBlocker(pod, this.pdbsOf(pod), this.nowMs) !== undefined)
+      .filter((pod) => !this.isFreedBySurge(pod))
       .sort((one, other) => compareText(keyOf(one), keyOf(other)))
       .map((pod) => this.blockBy(pod));
     return blocks.find(({ kind }) => kind === 'podOptedOut') ?? blocks[0];
+  }
+
+  private isFreedBySurge(pod: Pod): boolean {
+    return this.surging.includes(keyOf(pod)) && this.blockBy(pod).kind === 'pdbBlocks';
   }
 
   private blockBy(pod: Pod): Block {

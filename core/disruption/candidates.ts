@@ -39,10 +39,10 @@ function evictionCost(pod: Pod): number {
 /** Sorts every claim into the candidates, or into `stays` with what keeps it from being one. */
 export function findCandidates(
   fleet: Fleet,
-  { snapshot, busy, lastPodEventMs }: DisruptionInput,
+  { snapshot, busy, lastPodEventMs, surging }: DisruptionInput,
 ): { candidates: Candidate[]; stays: Map<string, Stay> } {
   const pools = new Map(snapshot.pools.map((pool) => [pool.metadata.name, pool]));
-  const blocks = new Blocks(snapshot.podDisruptionBudgets, snapshot.nowMs);
+  const blocks = new Blocks(snapshot.podDisruptionBudgets, snapshot.nowMs, surging);
   const busyNames = new Set(busy);
   const candidates: Candidate[] = [];
   const stays = new Map<string, Stay>();

@@ -22,6 +22,8 @@ export interface Replacing {
   claim: string;
   reason: 'Drifted' | 'Expired';
   detail: string;
+  /** Of the rollout that its move would be part of, if any. */
+  target?: string;
 }
 
 export interface DisruptionInput {
@@ -36,6 +38,8 @@ export interface DisruptionInput {
   replace: Replacing[];
   /** Claims that are already in a disruption, as a candidate or as a replacement. */
   busy: string[];
+  /** Pods that get a successor before they go, so that a spent PodDisruptionBudget does not keep their node. */
+  surging?: string[];
 }
 
 /** A static pool's node in place of one that goes, to be made from the pool's template alone. */

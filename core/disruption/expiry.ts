@@ -36,11 +36,15 @@ export function expiryOf(claim: NodeClaim, pool: NodePool | undefined, gracefulL
   return { mode, dueAtMs, forcedAtMs: mode === 'Graceful' ? dueAtMs + gracefulLimitMs : dueAtMs };
 }
 
+export function describeExpiry(claim: NodeClaim, dueAtMs: number): string {
+  return `it expired at ${formatTimestamp(dueAtMs)} (expireAfter ${claim.spec.expireAfter})`;
+}
+
 export type Overdue = { kind: 'ends'; ending: Ending } | { kind: 'stays'; reason: string; untilMs?: number };
 
 /** What becomes of a claim that is due. */
 export function judgeOverdue(claim: NodeClaim, expiry: Expiry, pause: Pause | undefined, nowMs: number): Overdue {
-  const expired = `it expired at ${formatTimestamp(expiry.dueAtMs)} (expireAfter ${claim.spec.expireAfter})`;
+  const expired = describeExpiry(claim, expiry.dueAtMs);
   if (pause) return { kind: 'stays', reason: `${expired}, but ${describePause(pause)}`, untilMs: pause.untilMs };
   if (expiry.mode === 'Forceful') return { kind: 'ends', ending: { cause: 'Expired', detail: expired } };
   const limit = formatTimestamp(expiry.forcedAtMs);

@@ -17,6 +17,8 @@ export interface Order {
   /** The names of the claims to launch. */
   replacements: string[];
   hourlySaving: number;
+  /** Of the rollout that it is part of, if any. */
+  target?: string;
 }
 
 export interface DisruptionStart {
@@ -43,6 +45,6 @@ export interface LeaveAnswer {
 
 /** Why a disruption is undone. The kind sets how long its nodes are then left alone. */
 export interface Setback {
-  kind: 'paused' | 'refused' | 'cancelled' | 'failed';
+  kind: 'paused' | 'halted' | 'refused' | 'cancelled' | 'failed';
   why: string;
 }

@@ -20,6 +20,8 @@ export interface FreshLook {
   /** By Node name. */
   podsByNode: ReadonlyMap<string, readonly Pod[]> | Readonly<Record<string, readonly Pod[]>>;
   pdbs: readonly PodDisruptionBudget[];
+  /** As in `DisruptionInput`. */
+  surging?: readonly string[];
   nowMs: number;
 }
 
@@ -29,7 +31,7 @@ const isMap = (pods: FreshLook['podsByNode']): pods is ReadonlyMap<string, reado
 export function whyCancel(move: DecidedMove, fresh: FreshLook): string | undefined {
   const { podsByNode } = fresh;
   const machines = machinesOf({ claims: [...fresh.claims], nodes: [...fresh.nodes] });
-  const blocks = new Blocks(fresh.pdbs, fresh.nowMs);
+  const blocks = new Blocks(fresh.pdbs, fresh.nowMs, fresh.surging);
   const present: string[] = [];
   for (const name of move.claims) {
     const { claim, node } = machines.find(({ claim }) => claim?.metadata.name === name) ?? {};

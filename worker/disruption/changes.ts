@@ -42,7 +42,7 @@ export function onRelevantChange(context: DutyContext, listener: () => void): vo
     claim.status?.conditions?.filter(({ type }) => !OWN_CONDITIONS.includes(type) && isTrue(claim, type)),
   ]);
   watch(cache.pools, ({ metadata, status }) => [metadata.generation, metadata.annotations, status?.conditions]);
-  watch(cache.classes, ({ metadata, status }) => [metadata.generation, status?.conditions]);
+  watch(cache.classes, ({ metadata, status }) => [metadata.generation, status?.conditions, status?.amis]);
   watch(cache.pdbs, ({ spec, status }) => [spec, status?.disruptionsAllowed]);
   watch(cache.daemonSets, ({ metadata }) => metadata.generation);
   watch(cache.pvcs, ({ spec }) => spec);

@@ -7,7 +7,7 @@ import { newClaimName } from '../../activities/nodeclaim/create-claim.js';
 import { keyOf, labelOf, refOf } from '../../core/api/metadata.js';
 import { LABELS } from '../../core/api/names.js';
 import type { NodeClaim } from '../../core/api/nodeclaim.js';
-import { plannedNodeOf, type Move } from '../../core/disruption/decision.js';
+import { plannedNodeOf, type DisruptionInput, type Move } from '../../core/disruption/decision.js';
 import { disruptionsOf, MARKS, type Candidacy } from '../../core/disruption/marks.js';
 import type { DisruptionStart, Order } from '../../core/disruption/order.js';
 import type { Snapshot } from '../../core/scheduling/snapshot.js';
@@ -19,7 +19,11 @@ const CALL_TIMEOUT_MS = 10_000;
 const MAX_TASK_ATTEMPTS = 5;
 
 /** Writes a move on its claims, and starts its workflow. Returns once the cache shows the marks. */
-export async function startDisruption(context: DutyContext, move: Move, snapshot: Snapshot): Promise<void> {
+export async function startDisruption(
+  context: DutyContext,
+  move: Move,
+  { snapshot, replace }: DisruptionInput,
+): Promise<void> {
   const { temporal, log } = context;
   const claims = snapshot.claims.filter(({ metadata }) => move.claims.includes(metadata.name));
   const order: Order = {
@@ -30,6 +34,7 @@ export async function startDisruption(context: DutyContext, move: Move, snapshot
     candidates: claims.map((claim) => ({ ...refOf(claim), nodePool: labelOf(claim, LABELS.nodePool) ?? '' })),
     replacements: move.replacements.map(({ nodePool }) => newClaimName(nodePool)),
     hourlySaving: move.hourlySaving,
+    target: replace.find(({ claim, reason }) => reason === move.reason && move.claims.includes(claim))?.target,
   };
   await pLimit(CONCURRENT_CALLS).map(claims, (claim) =>
     mark(context, claim, candidacyFor(claim, order, move, snapshot)),

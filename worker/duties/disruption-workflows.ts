@@ -1,12 +1,13 @@
 import { removeTaint, undoMarks } from '../../activities/disruption/undo.js';
 import { conditionOf, isTrue } from '../../core/api/conditions.js';
 import { isNodeReady } from '../../core/api/kubernetes.js';
-import { isDeleting } from '../../core/api/metadata.js';
+import { annotationOf, isDeleting } from '../../core/api/metadata.js';
 import { TAINTS } from '../../core/api/names.js';
 import type { NodeClaim } from '../../core/api/nodeclaim.js';
 import type { NodePool } from '../../core/api/nodepool.js';
 import { hasTaint } from '../../core/api/taint.js';
 import { candidacyOf, disruptionsOf, leaveHolderOf } from '../../core/disruption/marks.js';
+import { ROLLOUT } from '../../core/rollout/record.js';
 import { onChange } from '../disruption/changes.js';
 import { isUnderWay } from '../disruption/workflows.js';
 import type { Duty, DutyContext } from '../duty.js';
@@ -41,7 +42,11 @@ function wakeOnChanges(context: DutyContext): void {
     wake,
   );
   onChange(cache.nodes, signal, isNodeReady, (node) => wake(cache.claimOf(node)));
-  const poolState = (pool: NodePool) => [pool.metadata.generation, conditionOf(pool, 'DisruptionAllowed')];
+  const poolState = (pool: NodePool) => [
+    pool.metadata.generation,
+    conditionOf(pool, 'DisruptionAllowed'),
+    annotationOf(pool, ROLLOUT),
+  ];
   onChange(cache.pools, signal, poolState, wakeAll);
   cache.configMaps.pause.subscribe(signal, wakeAll);
 }

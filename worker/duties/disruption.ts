@@ -1,6 +1,7 @@
 import { gatherDisruptionInput } from '../../activities/disruption/input.js';
 import { marksAwaitedUntilMs } from '../../core/disruption/marks.js';
 import type { planDisruption } from '../../core/disruption/plan-disruption.js';
+import { nextExpiryMs } from '../../core/rollout/pace.js';
 import { earliest } from '../../core/step.js';
 import { inThread } from '../decision-thread.js';
 import { onRelevantChange } from '../disruption/changes.js';
@@ -44,9 +45,14 @@ export const duty: Duty = {
       restsUntilMs = Date.now() + Math.min(REST_FACTOR * (Date.now() - input.snapshot.nowMs), MAX_REST_MS);
       for (const move of decided.moves.slice(0, MAX_MOVES_AT_ONCE)) {
         if (!context.mayDecide()) return Date.now() + DEBOUNCE_MS;
-        await startDisruption(context, move, input.snapshot);
+        await startDisruption(context, move, input);
       }
-      return earliest(decided.reviewAtMs, reasons.show(input, decided), Date.now() + REVIEW_AT_LEAST_EVERY_MS);
+      return earliest(
+        decided.reviewAtMs,
+        nextExpiryMs(input.snapshot),
+        reasons.show(input, decided),
+        Date.now() + REVIEW_AT_LEAST_EVERY_MS,
+      );
     }
 
     const passes = new WorkQueue(context, 'plan disruption', async (key) => {

@@ -1,0 +1,84 @@
+// The AMIs that a pool can fall back on while a newer one is known to be bad.
+import { z } from 'zod';
+import { isTrue } from '../api/conditions.js';
+import type { NodeClaim } from '../api/nodeclaim.js';
+import { amiFamilyOf, type EC2NodeClass } from '../api/nodeclass.js';
+import type { NodePool } from '../api/nodepool.js';
+import { readMark } from '../disruption/marks.js';
+import type { ResolvedImage } from '../ec2/image.js';
+import { groupBy } from '../scheduling/collections.js';
+import { imageSchema, rolloutOf, type Halt, type Source } from './record.js';
+
+export const GOOD_IMAGES = 'rollout.joiner.sh/good-images';
+
+/** The newest may yet turn out bad for pods. */
+const KEPT_OF_EACH_KIND = 2;
+
+const goodImageSchema = z.object({
+  image: imageSchema,
+  family: z.string(),
+  /** If not, it was selected together with one that has, for other instance types. */
+  hasBooted: z.boolean(),
+});
+export type GoodImage = z.infer<typeof goodImageSchema>;
+
+const kindOf = ({ requirements }: ResolvedImage): string =>
+  JSON.stringify(requirements.map(({ key, operator, values }) => [key, operator, values]));
+
+/** Newest first. User data is written for one family, so the images of another are of no use. */
+export function goodImagesOf({ pool, nodeClass }: Source): GoodImage[] {
+  const stored = readMark(pool, GOOD_IMAGES, z.array(goodImageSchema)) ?? [];
+  return stored.filter(({ family }) => nodeClass && family === amiFamilyOf(nodeClass));
+}
+
+export function hasBooted(source: Source, imageId: string): boolean {
+  return goodImagesOf(source).some((good) => good.image.id === imageId && good.hasBooted);
+}
+
+/** Adds the class's present AMIs once a node has started from one of them, and drops those that a halt blames. */
+export function learnImages(source: Source, claims: readonly NodeClaim[], halt: Halt | undefined): GoodImage[] {
+  const { nodeClass } = source;
+  const running = new Set(claims.filter((claim) => isTrue(claim, 'Initialized')).map(({ status }) => status?.imageID));
+  const present = (nodeClass?.status?.amis ?? []).map((image) => ({
+    image,
+    family: String(nodeClass && amiFamilyOf(nodeClass)),
+    hasBooted: running.has(image.id) || hasBooted(source, image.id),
+  }));
+  const learnt = present.some(({ image }) => running.has(image.id)) ? present : [];
+  const earlier = goodImagesOf(source).filter(({ image }) => !learnt.some((one) => one.image.id === image.id));
+  const good = [...learnt, ...earlier].filter(({ image }) => !halt?.standIns[image.id]);
+  return [...groupBy(good, ({ image }) => kindOf(image)).values()].flatMap((some) => some.slice(0, KEPT_OF_EACH_KIND));
+}
+
+/** What to launch in place of a bad AMI, and of the untried ones that came with it. Empty if there is nothing older. */
+export function standInsFor(source: Source, badImageId: string | undefined): Halt['standIns'] {
+  const present = source.nodeClass?.status?.amis ?? [];
+  if (!present.some(({ id }) => id === badImageId)) return {};
+  const older = goodImagesOf(source).filter(({ image }) => !present.some(({ id }) => id === image.id));
+  const standIns: Halt['standIns'] = {};
+  for (const image of present.filter(({ id }) => id === badImageId || !hasBooted(source, id))) {
+    const standIn = older.find((good) => kindOf(good.image) === kindOf(image));
+    if (standIn) standIns[image.id] ??= standIn.image;
+  }
+  return badImageId !== undefined && standIns[badImageId] ? standIns : {};
+}
+
+/** What these pools have found out about the AMIs of a class. */
+export function knownStandIns(nodeClass: EC2NodeClass, pools: readonly NodePool[]): Halt['standIns'] {
+  return Object.fromEntries(
+    pools
+      .filter(({ spec }) => spec.template.spec.nodeClassRef.name === nodeClass.metadata.name)
+      .flatMap((pool) => Object.entries(rolloutOf({ pool, nodeClass }).halt?.standIns ?? {})),
+  );
+}
+
+/** The class to launch from. Its stored status keeps the bad AMIs, so a node launched this way shows as drifted. */
+export function withLastGoodImages(nodeClass: EC2NodeClass, pools: readonly NodePool[]): EC2NodeClass {
+  const standIns = knownStandIns(nodeClass, pools);
+  if (Object.keys(standIns).length === 0) return nodeClass;
+  const amis = nodeClass.status?.amis?.map((image) => ({
+    ...(standIns[image.id] ?? image),
+    requirements: image.requirements,
+  }));
+  return { ...nodeClass, status: { ...nodeClass.status, amis } };
+}

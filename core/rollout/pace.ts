@@ -1,0 +1,109 @@
+// Which of a pool's nodes are due to be replaced, and how many of them its rollout lets go.
+import { conditionOf, isTrue } from '../api/conditions.js';
+import { createdAtMs, isDeleting, labelOf } from '../api/metadata.js';
+import { LABELS } from '../api/names.js';
+import type { NodeClaim } from '../api/nodeclaim.js';
+import type { NodePool } from '../api/nodepool.js';
+import { byReason } from '../disruption/budget.js';
+import type { Allowance, DisruptionReason, Replacing } from '../disruption/decision.js';
+import { describeExpiry, dueAtMsOf, expiryModeOf } from '../disruption/expiry.js';
+import { candidacyOf } from '../disruption/marks.js';
+import { compareText } from '../scheduling/collections.js';
+import type { Snapshot } from '../scheduling/snapshot.js';
+import { earliest } from '../step.js';
+import { describeHalt, hasStandIns } from './halt.js';
+import { rolloutOf, targetOf, type Halt, type Source } from './record.js';
+
+export interface Pace {
+  /** In order. */
+  replace: Replacing[];
+  allowances: Record<DisruptionReason, Allowance>;
+}
+
+export interface PoolFleet {
+  claims: readonly NodeClaim[];
+  /** What the budgets and any pause allow. */
+  allowances: Record<DisruptionReason, Allowance>;
+  hasUnreadyPods(claim: NodeClaim): boolean;
+  nowMs: number;
+}
+
+type Limits = Partial<Record<DisruptionReason, Allowance>>;
+
+export function paceOf(source: Source, fleet: PoolFleet): Pace {
+  const limits = limitsOf(source, fleet.claims);
+  const target = rolloutOf(source).halt ? undefined : targetOf(source);
+  // After a failed trial, the node that its pods suffer on should be the first to go.
+  const due = fleet.claims
+    .flatMap((claim) => {
+      const replacing = isDeleting(claim) ? undefined : whyDue(claim, source.pool, fleet.nowMs);
+      if (!replacing) return [];
+      const rank = replacing.reason === 'Expired' ? 0 : fleet.hasUnreadyPods(claim) ? 1 : 2;
+      return [{ claim, rank, replacing: { ...replacing, target: isTrue(claim, 'Drifted') ? target : undefined } }];
+    })
+    .sort(
+      (one, other) =>
+        one.rank - other.rank ||
+        createdAtMs(one.claim) - createdAtMs(other.claim) ||
+        compareText(one.replacing.claim, other.replacing.claim),
+    );
+  return {
+    replace: due.map(({ replacing }) => replacing),
+    allowances: byReason((reason) => {
+      const [budget, limit] = [fleet.allowances[reason], limits[reason]];
+      return limit && limit.nodes < budget.nodes ? limit : budget;
+    }),
+  };
+}
+
+/** Expiry comes first, as it has a hard limit and no budget that is only for drift holds it. */
+function whyDue(claim: NodeClaim, pool: NodePool, nowMs: number): Replacing | undefined {
+  const { name } = claim.metadata;
+  const dueAtMs = gracefulDueAtMs(claim, pool);
+  if (dueAtMs !== undefined && dueAtMs <= nowMs) {
+    return { claim: name, reason: 'Expired', detail: describeExpiry(claim, dueAtMs) };
+  }
+  const { status, reason, message } = conditionOf(claim, 'Drifted') ?? {};
+  return status === 'True' ? { claim: name, reason: 'Drifted', detail: message || (reason ?? '') } : undefined;
+}
+
+/** Undefined where the claim never expires, or its own workflow ends it when it does. */
+function gracefulDueAtMs(claim: NodeClaim, pool: NodePool | undefined): number | undefined {
+  return expiryModeOf(pool) === 'Graceful' ? dueAtMsOf(claim) : undefined;
+}
+
+/** When the next node falls due for a graceful expiry. */
+export function nextExpiryMs({
+  claims,
+  pools,
+  nowMs,
+}: Pick<Snapshot, 'claims' | 'pools' | 'nowMs'>): number | undefined {
+  const byName = new Map(pools.map((pool) => [pool.metadata.name, pool]));
+  const timesMs = claims.map((claim) => gracefulDueAtMs(claim, byName.get(labelOf(claim, LABELS.nodePool) ?? '')));
+  return earliest(...timesMs.filter((timeMs) => timeMs !== undefined && timeMs > nowMs));
+}
+
+function limitsOf(source: Source, claims: readonly NodeClaim[]): Limits {
+  const { isProved, trial, halt } = rolloutOf(source);
+  if (halt) return limitsUnder(source.pool, halt);
+  const drifted = claims.filter((claim) => isTrue(claim, 'Drifted'));
+  if (drifted.length === 0) return {};
+  if (targetOf(source) === undefined) {
+    const className = source.pool.spec.template.spec.nodeClassRef.name;
+    const held = { nodes: 0, heldBy: `the rollout waits for EC2NodeClass ${className} to be Ready` };
+    return { Drifted: held, Expired: held };
+  }
+  if (isProved) return {};
+  const heldBy = 'one node goes first, and the rest follow once its replacement and its pods are Ready';
+  // The record of a trial is written only when its drain is about to begin.
+  const isOnTrial = trial !== undefined || drifted.some((claim) => !isDeleting(claim) && candidacyOf(claim));
+  const allowance = { nodes: isOnTrial ? 0 : 1, heldBy };
+  return { Drifted: allowance, Expired: allowance, Underutilized: trial && allowance };
+}
+
+/** Where a node failed and an older AMI stands in, moves that do not ask for the new one are as safe as before. */
+function limitsUnder(pool: NodePool, halt: Halt): Limits {
+  const held = { nodes: 0, heldBy: describeHalt(pool.metadata.name, halt) };
+  const isContained = halt.reason === 'ReplacementFailed' && hasStandIns(halt);
+  return isContained ? { Drifted: held } : { Drifted: held, Expired: held, Underutilized: held };
+}

@@ -1,0 +1,109 @@
+import { KINDS } from '../../activities/kube/kinds.js';
+import { endClaim } from '../../activities/nodeclaim/end-claim.js';
+import { conditionOf, isTrue, withConditions } from '../../core/api/conditions.js';
+import { annotationOf, isDeleting, labelOf, type KubeObject } from '../../core/api/metadata.js';
+import { LABELS } from '../../core/api/names.js';
+import type { NodeClaim } from '../../core/api/nodeclaim.js';
+import type { EC2NodeClass } from '../../core/api/nodeclass.js';
+import type { NodePool } from '../../core/api/nodepool.js';
+import { isActive, isPodReady, isWorkload } from '../../core/api/pod.js';
+import { MARKS } from '../../core/disruption/marks.js';
+import { haltVerdict } from '../../core/rollout/halt.js';
+import { GOOD_IMAGES, knownStandIns, learnImages } from '../../core/rollout/images.js';
+import { ROLLOUT, rolloutOf, targetOf, type Source } from '../../core/rollout/record.js';
+import { reviewRollout } from '../../core/rollout/review.js';
+import { onChange } from '../disruption/changes.js';
+import type { Duty, DutyContext } from '../duty.js';
+import { WorkQueue } from '../work-queue.js';
+
+const DEBOUNCE_MS = 300;
+const BLIND_RETRY_MS = 1_000;
+
+/** Judges each pool's trial, keeps its record and its `RolloutHalted` condition, and gives up on nodes of a bad AMI. */
+export const duty: Duty = {
+  runsOn: 'leader',
+  start(context) {
+    const { cache, signal } = context;
+    const onTrial = new Set<string>();
+    const queue: WorkQueue = new WorkQueue(context, 'review a rollout', async (name) => {
+      const cached = cache.pools.get(name);
+      if (!cached || isDeleting(cached)) return void onTrial.delete(name);
+      if (!context.mayDecide()) return queue.add(name, BLIND_RETRY_MS);
+      const nodeClass = cache.classes.get(cached.spec.template.spec.nodeClassRef.name);
+      // Before the pods are read, so that no change to them goes unheard.
+      if (rolloutOf({ pool: cached, nodeClass }).trial) onTrial.add(name);
+      else onTrial.delete(name);
+      const { pool, untilMs } = await review(context, { pool: cached, nodeClass });
+      if (untilMs !== undefined) queue.add(name, Math.max(0, untilMs - Date.now()));
+      await showHalt(context, { pool, nodeClass });
+      if (nodeClass) await endDoomedClaims(context, nodeClass);
+    });
+
+    const look = (name: string | undefined): void => void (name && queue.add(name, DEBOUNCE_MS));
+    const lookAtAll = (): void => cache.pools.list().forEach(({ metadata }) => look(metadata.name));
+    const orders = ({ metadata }: KubeObject): unknown => [metadata.generation, metadata.annotations];
+    onChange(cache.pools, signal, orders, ({ metadata }) => look(metadata.name));
+    cache.classes.subscribe(signal, lookAtAll);
+    cache.claims.subscribe(signal, (claim, previous) => look(labelOf(claim ?? previous, LABELS.nodePool)));
+    cache.pods.subscribe(signal, (...versions) => {
+      if (onTrial.size === 0) return;
+      const [now, before] = versions.map((pod) => pod && `${isActive(pod)} ${isPodReady(pod)}`);
+      if (now !== before) onTrial.forEach(look);
+    });
+  },
+};
+
+async function review(context: DutyContext, source: Source): Promise<{ pool: NodePool; untilMs?: number }> {
+  const { cache, kube, settings, log } = context;
+  const { nodeClass } = source;
+  const nodePool = source.pool.metadata.name;
+  let untilMs: number | undefined;
+  const written = await kube.update(KINDS.nodePool, source.pool, (pool) => {
+    const claims = cache.claims.list().filter((claim) => labelOf(claim, LABELS.nodePool) === nodePool);
+    const isUnused = claims.length === 0 && annotationOf(pool, ROLLOUT) === undefined;
+    const isOtherClass = pool.spec.template.spec.nodeClassRef.name !== nodeClass?.metadata.name;
+    if (isUnused || isOtherClass || targetOf({ pool, nodeClass }) === undefined) return undefined;
+    const pods = rolloutOf({ pool, nodeClass }).trial ? cache.pods.list() : [];
+    const seen = { claims, pods, podReadyTimeoutMs: settings.podReadyTimeout, nowMs: Date.now() };
+    const reviewed = reviewRollout({ pool, nodeClass }, seen);
+    untilMs = reviewed.untilMs;
+    const images = learnImages({ pool, nodeClass }, claims, reviewed.rollout.halt);
+    const annotations = { [ROLLOUT]: JSON.stringify(reviewed.rollout), [GOOD_IMAGES]: JSON.stringify(images) };
+    return { metadata: { annotations } };
+  });
+  if (rolloutOf({ pool: written, nodeClass }).isProved && !rolloutOf(source).isProved) {
+    log.info({ nodePool }, 'a rollout has passed its trial');
+    context.events.normal(KINDS.nodePool, written, 'RolloutProved', 'The first replacement works, so the rest follow');
+  }
+  return { pool: written, untilMs };
+}
+
+async function showHalt({ kube, events }: DutyContext, source: Source): Promise<void> {
+  const { pool } = source;
+  const RolloutHalted = haltVerdict(pool.metadata.name, rolloutOf(source).halt);
+  const shown = conditionOf(pool, 'RolloutHalted');
+  if (RolloutHalted?.message === shown?.message) return;
+  const change = (current: NodePool) => ({
+    status: { conditions: withConditions(current, { RolloutHalted }, Date.now()) },
+  });
+  await kube.update(KINDS.nodePool, pool, change, 'status');
+  if (RolloutHalted) events.warning(KINDS.nodePool, pool, 'RolloutHalted', RolloutHalted.message ?? '');
+  else events.normal(KINDS.nodePool, pool, 'RolloutResumed', 'The rollout is no longer halted');
+}
+
+/** Pending pods count on a starting node, and get no other until it ends. A replacement is its disruption's to end. */
+async function endDoomedClaims(context: DutyContext, nodeClass: EC2NodeClass): Promise<void> {
+  const { cache, kube } = context;
+  const standIns = knownStandIns(nodeClass, cache.pools.list());
+  const isDoomed = (claim: NodeClaim): boolean =>
+    standIns[claim.status?.imageID ?? ''] !== undefined &&
+    claim.spec.nodeClassRef.name === nodeClass.metadata.name &&
+    !isTrue(claim, 'Initialized') &&
+    annotationOf(claim, MARKS.launchedBy) === undefined;
+  for (const claim of cache.claims.list().filter((one) => !isDeleting(one) && isDoomed(one))) {
+    const nodeName = cache.nodeOf(claim)?.metadata.name;
+    if ((nodeName && (await kube.podsOn(nodeName)).some(isWorkload)) || !context.mayDecide()) continue;
+    const detail = `it was given up early, as its AMI ${claim.status?.imageID} is known to be bad`;
+    await endClaim(context, claim, { cause: 'InitializationTimeout', detail }, isDoomed);
+  }
+}
