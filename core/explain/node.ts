@@ -100,7 +100,8 @@ function serving({ claim, node }: ClaimedMachine, view: ClusterView): Explanatio
   const halt = isDrifted && isTrue(pool, 'RolloutHalted') ? conditionOf(pool, 'RolloutHalted') : undefined;
   const pause = pauseOf(view.pause, poolName, view.nowMs);
   const stay = retained?.message;
-  const isHeldByBudgets = retained?.reason === 'Budget' && !pause && !halt;
+  // A pause and the pace of a rollout hold a node under the same reason, and no edit of a budget helps there.
+  const isHeldOtherwise = retained?.reason === 'Budget' && !/budget \d+ of NodePool/.test(stay ?? '');
   const until = /until (\d{4}-\S+Z)/.exec(stay ?? '')?.[1];
   return explanation(!isNodeReady(node) ? 'NotReady' : ailmentOf(node) ? 'Unhealthy' : 'Serving', {
     reasons: [
@@ -116,7 +117,7 @@ function serving({ claim, node }: ClaimedMachine, view: ClusterView): Explanatio
       describeExpiry(claim, pool, pause, view),
     ],
     remedies: [
-      (retained?.reason !== 'Budget' || isHeldByBudgets) && remedyForStay(retained?.reason, poolName),
+      !isHeldOtherwise && remedyForStay(retained?.reason, poolName),
       halt && `mend the cause of the halt, or try again with \`joiner resume nodepool/${poolName}\``,
       pause && `joiner resume${pause.nodePool ? ` nodepool/${pause.nodePool}` : ''}`,
       `\`joiner delete nodeclaim/${claim.metadata.name}\` drains it now`,
