@@ -1,0 +1,76 @@
+// The tests build on one another.
+import { expect, test } from '@jest/globals';
+import type { Connection } from '@temporalio/client';
+import { msToTs, optionalTsToMs } from '@temporalio/common';
+import { rmSync } from 'node:fs';
+import { startPart, stopPart } from '../../infra/sandbox/lifecycle.js';
+import { eventually } from '../support/eventually.js';
+import { claimStatus, claimWorkflow, emptyFleet, only, runningPods, settledClaims } from '../support/fleet.js';
+import { deployment, nodeClass, nodePool } from '../support/manifests.js';
+import { foundBy, logLines, scrape, valueOf } from '../support/observation.js';
+import { useSandbox } from '../support/sandbox.js';
+
+const DAY_MS = 24 * 3_600_000;
+const KEYWORD = 2;
+const namespace = 'default';
+const sandbox = useSandbox({ worker: false });
+
+async function retentionDays() {
+  const { config } = await sandbox.temporal.workflowService.describeNamespace({ namespace });
+  return (optionalTsToMs(config?.workflowExecutionRetentionTtl) ?? 0) / DAY_MS;
+}
+
+async function expectNoFailedTask(name: string) {
+  const { events } = await claimWorkflow(sandbox, name).fetchHistory();
+  expect(events?.flatMap((event) => event.workflowTaskFailedEventAttributes ?? [])).toEqual([]);
+}
+
+test('where it cannot register its attributes it says how, works without them, and lowers no retention', async () => {
+  const { operatorService, workflowService } = sandbox.temporal.connection as Connection;
+  // SQLite has room for ten keywords.
+  const searchAttributes = Object.fromEntries(Array.from({ length: 10 }, (_, index) => [`Other${index}`, KEYWORD]));
+  await operatorService.addSearchAttributes({ namespace, searchAttributes });
+  await workflowService.updateNamespace({ namespace, config: { workflowExecutionRetentionTtl: msToTs(60 * DAY_MS) } });
+  await eventually(async () => expect(await retentionDays()).toBe(60));
+  await sandbox.startController();
+  await sandbox.apply(nodeClass(), nodePool(), deployment());
+  await runningPods(sandbox, 1);
+  await expectNoFailedTask(only(await settledClaims(sandbox)).metadata.name);
+  const advice = only(logLines(sandbox.controller).filter(({ msg }) => msg.includes('search attributes')));
+  expect(advice.msg).toContain('temporal operator search-attribute create --namespace default --name NodePool');
+  expect(await retentionDays()).toBe(60);
+});
+
+async function replaceDatabase() {
+  await stopPart(sandbox.folder, 'temporal');
+  await eventually(async () => expect(valueOf(await scrape(sandbox.controller), 'joiner_temporal_up')).toBe(0));
+  for (const suffix of ['', '-wal', '-shm']) rmSync(sandbox.folder.path(`temporal.db${suffix}`), { force: true });
+  await startPart(sandbox.folder, 'temporal');
+}
+
+test('a database that is replaced under it is prepared anew, and no workflow task fails', async () => {
+  const { name } = only(await settledClaims(sandbox)).metadata;
+  // First from a database without the attributes, and then from one with them.
+  for (let round = 0; round < 2; round++) {
+    await replaceDatabase();
+    await eventually(async () => expect((await claimStatus(sandbox, name)).phase).toBe('Serving'));
+    await foundBy(sandbox, { NodePool: 'default', Phase: 'Serving' }, `sandbox/nodeclaim/${name}`);
+    await eventually(async () => expect(await retentionDays()).toBe(30));
+    await expectNoFailedTask(name);
+  }
+});
+
+test("a disruption is found by its cause, and counted under Karpenter's names", async () => {
+  const { name } = only(await settledClaims(sandbox)).metadata;
+  await sandbox.remove('deployments', 'web', { namespace });
+  await sandbox.patch('nodepools', 'default', { spec: { disruption: { consolidateAfter: '0s' } } });
+  await emptyFleet(sandbox, 120_000);
+  await foundBy(sandbox, { WorkflowType: 'nodeClaim', Cause: 'Empty' }, `sandbox/nodeclaim/${name}`);
+  const { disruption } = only(logLines(sandbox.controller).filter(({ msg }) => msg === 'decided to disrupt'));
+  const attributes = { WorkflowType: 'disruption', NodePool: 'default', Cause: 'Empty', Phase: 'Finished' };
+  await foundBy(sandbox, attributes, `sandbox/disruption/${String(disruption)}`);
+  const metrics = await scrape(sandbox.controller);
+  const decision = { decision: 'delete', reason: 'empty', consolidation_type: 'empty' };
+  expect(valueOf(metrics, 'karpenter_voluntary_disruption_decisions_total', decision)).toBe(1);
+  expect(valueOf(metrics, 'karpenter_nodeclaims_disrupted_total', { reason: 'empty', nodepool: 'default' })).toBe(1);
+});
