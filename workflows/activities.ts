@@ -26,6 +26,7 @@ const SUMMARIES: Partial<Record<keyof Activities, string>> = {
   lookAgain: 'check that the decision still holds',
   launchReplacements: 'order the replacements',
   awaitReplacements: 'see whether the replacements are ready',
+  awaitSuccessors: "see whether the pods' successors are ready",
   deleteCandidates: 'end the nodes',
   finishDisruption: 'clear the marks',
   undoDisruption: 'put the nodes back in service',

@@ -14,9 +14,9 @@ export function display(status: ProcessStatus, story: Story | undefined): void {
 /** In Markdown. It is served from memory, and adds nothing to the history. */
 function detailsOf({ phase, reason, force }: ProcessStatus, story: Story | undefined): string {
   const timeline = story?.events.map(({ time, event, detail }) => `- ${time} ${event}: ${detail}`).join('\n');
-  return [reason ? `**${phase}**: ${reason}` : `**${phase}**`, force && HOW_TO_FORCE, timeline]
-    .filter(Boolean)
-    .join('\n\n');
+  // Outside a code span, the UI would turn the command's `--` into a dash.
+  const why = force ? reason?.replace(force, `\`${force}\``) : reason;
+  return [why ? `**${phase}**: ${why}` : `**${phase}**`, force && HOW_TO_FORCE, timeline].filter(Boolean).join('\n\n');
 }
 
 /**

@@ -53,7 +53,8 @@ async function forceInUi(page: Page, ui: string, name: string) {
     .click();
   await page.waitForURL(/user-metadata/);
   // The UI shows Markdown in frames.
-  for (const text of [`The life of NodeClaim ${name}`, 'is held by PodDisruptionBudget default/keep-web']) {
+  const blocker = 'is held by PodDisruptionBudget default/keep-web';
+  for (const text of [`The life of NodeClaim ${name}`, blocker, `joiner delete nodeclaim/${name} --grace-period 0`]) {
     await eventually(async () => {
       expect(await Promise.all(page.frames().map((frame) => frame.getByText(text).isVisible()))).toContain(true);
     });

@@ -41,7 +41,8 @@ export function labelRuns(attributes: SearchAttributes): WorkflowClientIntercept
         return await next({ ...input, options: { ...options, typedSearchAttributes: searchPairs(values) } });
       } catch (error) {
         if (!isInvalidArgument(error)) throw error;
-        await attributes.ensure();
+        // The duty that prepares the namespace reports such a failure.
+        await attributes.ensure().catch(() => undefined);
       }
     }
     return next({ ...input, options });
