@@ -28,7 +28,7 @@ export function closuresOnceAdopted(
     const nodeClass = classes.get(pool.spec.template.spec.nodeClassRef.name);
     const conditions = withConditions(pool, poolVerdicts(pool, nodeClass, gates), nowMs, POOL_READY_NEEDS);
     const metadata = { ...pool.metadata, finalizers: [FINALIZERS.nodePool] };
-    const closure = poolClosure({ ...pool, metadata, status: { ...pool.status, conditions } }, nodeClass);
+    const closure = poolClosure({ ...pool, metadata, status: { nodes: 0, conditions } }, nodeClass);
     return closure === undefined ? [] : [[pool.metadata.name, closure]];
   });
   return Object.fromEntries(closures);

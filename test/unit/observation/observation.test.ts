@@ -8,7 +8,7 @@ import { join } from 'node:path';
 import { register } from 'prom-client';
 import { planOffline } from '../../../cli/plan/offline-plan.js';
 import type { Condition } from '../../../core/api/conditions.js';
-import type { NodeClaim } from '../../../core/api/nodeclaim.js';
+import { nodeClaimSchema } from '../../../core/api/nodeclaim.js';
 import { closuresOnceAdopted } from '../../../core/dry-run/adoption.js';
 import { describeForecast, forecastOf } from '../../../core/dry-run/forecast.js';
 import { CLAIM_PROJECTIONS } from '../../../core/metrics/claims.js';
@@ -29,11 +29,11 @@ const EPOCH = '1970-01-01T00:00:00Z';
 const base = snapshotOf(nodePool({ spec: { limits: { cpu: '1500m', 'ephemeral-storage': '1Ki' } } }), deployment());
 
 const deletedClaim = (cause: string, conditions: Condition[] = []) =>
-  ({
+  nodeClaimSchema.parse({
     ...claimManifest(),
     metadata: { name: 'a', deletionTimestamp: EPOCH, annotations: { 'joiner.sh/termination-cause': cause } },
     status: { conditions },
-  }) as NodeClaim;
+  });
 
 function samplesOf(name: string, changes: Partial<Snapshot> = {}) {
   const projection = [...CLAIM_PROJECTIONS, ...POOL_PROJECTIONS].find((one) => one.name === name);
