@@ -34,13 +34,13 @@ export class Images {
   async resolve(nodeClass: EC2NodeClass): Promise<{ amis: ResolvedImage[]; verdict: Verdict }> {
     const alias = aliasOf(nodeClass);
     const version = alias ? await this.cluster.kubernetesVersion() : '';
-    const unsupported = alias && whyUnsupported(alias, version);
-    if (unsupported) return { amis: [], verdict: unmet('UnsupportedAlias', unsupported) };
-
     const minAgeMs = minImageAgeMs(nodeClass);
     const selected = await this.known.fresh(`${specKey(nodeClass)}/${version}/${minAgeMs}`, () =>
       alias ? this.ofAlias(alias, version, minAgeMs) : this.ofTerms(nodeClass),
     );
+    // What AWS publishes decides. The known range of versions only explains why nothing was found.
+    const unsupported = alias && selected.length === 0 && whyUnsupported(alias, version);
+    if (unsupported) return { amis: [], verdict: unmet('UnsupportedAlias', unsupported) };
     return chooseImages(nodeClass, selected, await this.stillThere(heldImages(nodeClass)), Date.now());
   }
 

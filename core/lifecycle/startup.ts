@@ -1,7 +1,7 @@
 import { conditionOf, met, pending, type Verdict } from '../api/conditions.js';
 import { isNodeReady, type Node } from '../api/kubernetes.js';
 import { createdAtMs, isOwnedBy, labelOf, type ObjectMeta } from '../api/metadata.js';
-import { ANNOTATIONS, FINALIZERS, LABELS, RECORDS, TAINTS } from '../api/names.js';
+import { ANNOTATIONS, FINALIZERS, LABELS, TAINTS } from '../api/names.js';
 import type { NodeClaim } from '../api/nodeclaim.js';
 import { parseResources } from '../api/quantity.js';
 import { formatTaint, hasTaint, isEphemeralTaint, isSameTaint } from '../api/taint.js';
@@ -9,8 +9,9 @@ import { isHeld, STEERING } from './steering.js';
 
 export const CLAIM_READY_NEEDS = ['Launched', 'Registered', 'Initialized'];
 
-/** They describe the claim's own life, and would mislead on its Node. */
-const CLAIM_ONLY_ANNOTATIONS = new Set<string>([...Object.values(RECORDS), ANNOTATIONS.terminationTimestamp]);
+/** Joiner's records describe the claim's own life, and would mislead on its Node. */
+const isClaimOnly = (key: string): boolean =>
+  /^([a-z]+\.)?joiner\.sh\//.test(key) || key === ANNOTATIONS.terminationTimestamp;
 
 /** When the claim reached this condition, or its creation if it has not. */
 export function reachedAtMs(claim: NodeClaim, type: string): number {
@@ -30,7 +31,7 @@ export function registration(
   const taints = (node.spec.taints ?? []).filter((taint) => !isSameTaint(taint, TAINTS.unregistered));
   // A cordon that is already there is someone else's, and must not be lifted with the hold.
   const holds = isSteered && !node.spec.unschedulable;
-  const copied = Object.entries(annotations).filter(([key]) => !CLAIM_ONLY_ANNOTATIONS.has(key));
+  const copied = Object.entries(annotations).filter(([key]) => !isClaimOnly(key));
   // A kubelet that set the taints itself says so. Adding them again would undo an agent's removal of a startup taint.
   const wanted = labelOf(node, LABELS.doNotSyncTaints) === 'true' ? [] : [claim.spec.taints, claim.spec.startupTaints];
   return {

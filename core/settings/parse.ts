@@ -57,6 +57,8 @@ export function checkControllerSettings(settings: Settings): void {
   if (settings.vmMemoryOverheadPercent >= 1) throw new SettingError('vmMemoryOverheadPercent', 'must be below 1');
   if (!settings.ignoreDraRequests)
     throw new SettingError('ignoreDraRequests', 'is false, but DRA is not supported yet');
+  if (settings.schedulerConfig)
+    throw new SettingError('schedulerConfig', 'is set, but default spread constraints are not supported yet');
   if (settings.enableZonalShift)
     throw new SettingError('enableZonalShift', 'is true, but zonal shift is not supported yet');
 }

@@ -58,6 +58,7 @@ export const SETTINGS = {
     default: 'true',
     help: 'Launch nothing for pods with resource claims. Only true is supported',
   },
+  schedulerConfig: { type: 'text', help: 'Default spread constraints. Setting it is not supported' },
   steerPods: { type: 'switch', default: 'true', help: 'Nominate waiting pods to the nodes that were planned for them' },
   clusterCpuLimit: { type: 'quantity', help: "The most CPU of all Joiner's nodes together" },
   clusterMemoryLimit: { type: 'quantity', help: "The most memory of all Joiner's nodes together" },

@@ -3,11 +3,11 @@ import { fileURLToPath } from 'node:url';
 import { eventually } from '../support/eventually.js';
 import { only, runningPods, settledClaims } from '../support/fleet.js';
 import { deployment, nodeClass } from '../support/manifests.js';
-import { conditionOf, useSandbox } from '../support/sandbox.js';
+import { useSandbox } from '../support/sandbox.js';
 
 const sandbox = useSandbox();
 
-test('converted old files launch nodes, once their AL2 alias has given way to one that this Kubernetes has', async () => {
+test('converted old files launch nodes', async () => {
   const converted = await sandbox.joiner('convert', '-f', fileURLToPath(new URL('../fixtures/pools', import.meta.url)));
   expect(converted.exitCode).toBe(0);
   const pools = ['large', 'arm', 'tooling'];
@@ -16,14 +16,6 @@ test('converted old files launch nodes, once their AL2 alias has given way to on
     deployment({ name, podSpec: { nodeSelector: { 'karpenter.sh/nodepool': name }, tolerations } }),
   );
   await sandbox.apply(converted.stdout, nodeClass(), workloads);
-
-  for (const name of ['large', 'arm']) {
-    await eventually(async () => {
-      const ready = conditionOf(await sandbox.get('nodepools', name), 'Ready');
-      expect(ready?.message).toContain('AL2 has no images for Kubernetes');
-    });
-    await sandbox.patch('ec2nodeclasses', name, { spec: { amiSelectorTerms: [{ alias: 'al2023@latest' }] } });
-  }
 
   // As Cilium's agent would.
   await eventually(async () => {

@@ -11,8 +11,6 @@ import { describeWithShared, sharedPath } from '../support/shared.js';
 
 const WAIT_MS = 240_000;
 const INVALID = 'windows-custom-userdata';
-/** AWS publishes no such AMI for the sandbox's Kubernetes. */
-const TOO_NEW = 'windows-2025';
 /** It gives a shell script to a Bottlerocket image, which reads only TOML. */
 const UNBOOTABLE = 'custom-family-with-alias';
 
@@ -57,18 +55,16 @@ describeWithShared("Karpenter's examples", () => {
   ])('on %s CRDs', (_, crds) => {
     const sandbox = useSandbox({ crds, env: { AWS_REFRESH_INTERVAL: '1m', REGISTRATION_TIMEOUT: '5m' } });
 
-    test('each is Ready and gives a pod a node, but for two that cannot work here and say why', async () => {
+    test('each is Ready and gives a pod a node, but for one whose user data cannot boot its image', async () => {
       const poolsByExample = await applyExamples(sandbox);
       const poolOf = (example: string) => only(poolsByExample.get(example) ?? []);
-      const usable = [...poolsByExample.values()].flat().filter((pool) => pool !== poolOf(TOO_NEW));
-      expect(usable.length).toBeGreaterThanOrEqual(21);
+      const usable = [...poolsByExample.values()].flat();
+      expect(usable.length).toBeGreaterThanOrEqual(22);
       await eventually(
         async () => {
           const pools = await sandbox.list('nodepools');
           const ready = pools.filter((pool) => conditionOf(pool, 'Ready')?.status === 'True');
           expect(ready.map(({ metadata }) => metadata.name).sort()).toEqual(usable.toSorted());
-          const tooNew = conditionOf(await sandbox.get('nodepools', poolOf(TOO_NEW)), 'Ready');
-          expect(tooNew?.message).toContain('Windows2025 needs Kubernetes 1.35 or later');
         },
         { timeoutMs: WAIT_MS, intervalMs: 1_000 },
       );

@@ -7,8 +7,8 @@ import { readUserData } from '../../../infra/sandbox/kubelets/user-data.js';
 import { launched, resolved, useSimulatedCloud } from '../../support/cloud.js';
 import { describeWithShared, hasShared, sharedPath } from '../../support/shared.js';
 
-// One is invalid upstream too, and the other needs a later Kubernetes than AL2 allows.
-const LEFT_OUT = ['windows-custom-userdata.yaml', 'windows-2025.yaml'];
+// It is invalid upstream too.
+const LEFT_OUT = ['windows-custom-userdata.yaml'];
 const files = hasShared
   ? readdirSync(sharedPath('upstream/examples')).filter((file) => !LEFT_OUT.includes(file))
   : ['none'];

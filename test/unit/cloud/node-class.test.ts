@@ -52,12 +52,17 @@ describe('status', () => {
     expect(nodeClass.status?.subnets).toHaveLength(3);
   });
 
+  test('an alias is unsupported once AWS publishes nothing for it', async () => {
+    const cloud = await world.open({ kubernetesVersion: '1.35' });
+    const nodeClass = await resolved(cloud, ec2NodeClass({ amiSelectorTerms: [{ alias: 'al2@latest' }] }));
+    expect(conditionOf(nodeClass, 'AMIsReady')).toMatchObject({ status: 'False', reason: 'UnsupportedAlias' });
+  });
+
   const nothing = [{ tags: { no: 'such' } }];
   test.each<[object, string, string]>([
     [{ subnetSelectorTerms: nothing }, 'SubnetsReady', 'SubnetsNotFound'],
     [{ securityGroupSelectorTerms: [{ name: 'none' }] }, 'SecurityGroupsReady', 'SecurityGroupsNotFound'],
     [{ amiSelectorTerms: [{ alias: 'al2023@v19990101' }] }, 'AMIsReady', 'AMINotFound'],
-    [{ amiSelectorTerms: [{ alias: 'windows2025@latest' }] }, 'AMIsReady', 'UnsupportedAlias'],
     [{ role: 'absent' }, 'InstanceProfileReady', 'RoleNotFound'],
     [{ role: undefined, instanceProfile: 'absent' }, 'ValidationSucceeded', 'InstanceProfileNotFound'],
     [{ placementGroupSelector: { name: 'none' } }, 'PlacementGroupReady', 'PlacementGroupNotFound'],

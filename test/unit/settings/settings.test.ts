@@ -77,6 +77,7 @@ describe('the controller', () => {
   test.each([
     ['CLUSTER_NAME', '', 'is required'],
     ['VM_MEMORY_OVERHEAD_PERCENT', '7.5', 'must be below 1'],
+    ['SCHEDULER_CONFIG', '{}', 'is set, but default spread constraints are not supported'],
     ['IGNORE_DRA_REQUESTS', 'false', 'is false, but DRA is not supported'],
     ['ENABLE_ZONAL_SHIFT', 'true', 'is true, but zonal shift is not supported'],
   ])('refuses %s=%s', (variable, value, expected) => {
