@@ -45,6 +45,7 @@ test('metrics and logs tell of that one decision', async () => {
       valueOf(metrics, 'karpenter_cloudprovider_duration_seconds_count', { method: 'CreateFleet' }),
     ).toBeGreaterThan(0);
     expect(valueOf(metrics, 'joiner_hourly_cost_dollars', { nodepool })).toBe(decision.hourlyPrice);
+    expect(valueOf(metrics, 'karpenter_scheduler_scheduling_duration_seconds_count')).toBeGreaterThan(0);
     expect(valueOf(metrics, 'joiner_temporal_up')).toBe(1);
   });
   const lines = logLines(sandbox.controller).filter(({ level }) => level === 'info');

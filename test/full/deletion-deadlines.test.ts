@@ -1,4 +1,5 @@
 import { expect, test } from '@jest/globals';
+import pLimit from 'p-limit';
 import { formatTimestamp } from '../../core/api/duration.js';
 import {
   claimOf,
@@ -22,6 +23,8 @@ import { useSandbox, type Kind } from '../support/sandbox.js';
 const sandbox = useSandbox({ env: { AWS_REFRESH_INTERVAL: '1m' } });
 
 const GRACE_SECONDS = 12;
+/** More would measure the two cores, which also run the cluster and every kubectl. */
+const WAYS_AT_ONCE = 3;
 const GRACE = `--grace-period=${GRACE_SECONDS}`;
 const TIMESTAMP = 'karpenter.sh/nodeclaim-termination-timestamp';
 const ANNOTATED = { 'joiner.sh/deletion-grace-period': `${GRACE_SECONDS}s` };
@@ -89,8 +92,7 @@ test('each way of setting a deadline ends a blocked deletion, not early and not 
     families.push({ name, way, pod, claim: await claimOf(sandbox, name) });
     if (way.after) await sandbox.remove(way.after, name);
   }
-  const outcomes = [];
-  for (const { name, way, pod, claim } of families) {
+  await pLimit(WAYS_AT_ONCE).map(families, async ({ name, way, pod, claim }) => {
     if (way.after === 'nodepools' || way.after === 'ec2nodeclasses') {
       await terminatingWith(sandbox, way.after, name, `PodDisruptionBudget default/${name}. No deadline`);
     }
@@ -106,10 +108,7 @@ test('each way of setting a deadline ends a blocked deletion, not early and not 
     // A deletionTimestamp holds whole seconds.
     expect(deadlineMs).toBeGreaterThan(askedAtMs + graceMs - 1000);
     expect(deadlineMs).toBeLessThanOrEqual(Date.now() + graceMs + 1000);
-    outcomes.push({ name, way, pod, claim, deadlineMs, acting });
-  }
 
-  for (const { name, way, pod, claim, deadlineMs, acting } of outcomes) {
     await acting;
     const parent = way.ends ?? way.after;
     const goneAtMs = await eventually(() => {
@@ -126,7 +125,7 @@ test('each way of setting a deadline ends a blocked deletion, not early and not 
     });
     expect(await sandbox.get('nodes', claim.node)).toBeUndefined();
     expect((await liveInstances(sandbox)).map(({ tags }) => tags['karpenter.sh/nodeclaim'])).not.toContain(claim.name);
-  }
+  });
 });
 
 test('a kill -9 changes neither outcome nor deadline, and a delete made meanwhile is carried out', async () => {

@@ -10,6 +10,7 @@ import type { Duty, DutyContext } from '../duty.js';
 import { heed } from '../interruption/heed.js';
 import { reportingOnce } from '../interruption/outage.js';
 import { ReclaimedOfferings } from '../interruption/reclaimed-offerings.js';
+import { Meters } from '../metrics/meters.js';
 import { repeat } from '../work-queue.js';
 
 const RETRY_MS = 2_000;
@@ -23,9 +24,15 @@ export const duty: Duty = {
     const queue = cloud.interruptionQueue(settings.interruptionQueue);
     const receive = reportingOnce(context, 'the interruption queue', () => queue.receive(signal));
     const reclaimed = new ReclaimedOfferings(context);
+    const received = new Meters(signal).counter(
+      'karpenter_interruption_received_messages_total',
+      'Queue messages read',
+      ['message_type'],
+    );
     repeat(context, 'read the interruption queue', 0, async () => {
       const messages = context.mayDecide() ? await receive() : undefined;
       if (!messages) return sleep(RETRY_MS, undefined, { ref: false });
+      for (const { body } of messages) received({ message_type: readNotices(body, Date.now())?.[0]?.kind ?? 'no_op' });
       const handled = messages.map((message) =>
         handle(context, reclaimed, message).catch((error: unknown) =>
           log.warn({ error: messageOf(error) }, 'left a message in the interruption queue'),

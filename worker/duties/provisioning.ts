@@ -14,6 +14,7 @@ import { someOf } from '../../core/wording.js';
 import { BatchWindow } from '../batch-window.js';
 import { inThread } from '../decision-thread.js';
 import type { Duty, DutyContext } from '../duty.js';
+import { timedPlanner } from '../metrics/planning.js';
 import { repeat, WorkQueue } from '../work-queue.js';
 
 /** For what changes with no event, such as an offering that is no longer set aside. */
@@ -26,7 +27,7 @@ export const duty: Duty = {
   runsOn: 'leader',
   start(context) {
     const { cache, settings, signal } = context;
-    const plan = inThread<typeof planProvisioning>(PLANNER, 'planProvisioning', signal);
+    const plan = timedPlanner(inThread<typeof planProvisioning>(PLANNER, 'planProvisioning', signal), signal);
     const passes = new WorkQueue(context, 'provision', async () => {
       if (!context.mayDecide() || !hasHomelessPods(context)) return;
       const snapshot = await takeSnapshot(context);
