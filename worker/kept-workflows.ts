@@ -23,11 +23,18 @@ export function keepWorkflows(context: DutyContext, kept: KeptWorkflows): WorkQu
     const ref = kept.find(name);
     return ref ? temporal.wake(kept.type, ref) : temporal.wakeIfRunning(temporal.workflowId(kept.type, name));
   });
+  let sweepsBehind = new Map<string, number>();
   repeat(context, `sweep the ${kept.type} workflows`, settings.sweepInterval, async () => {
     const unclaimed = await temporal.running(kept.type);
+    const before = sweepsBehind;
+    sweepsBehind = new Map();
     for (const name of kept.names().filter((candidate) => kept.find(candidate))) {
       const isRunning = unclaimed.delete(temporal.workflowId(kept.type, name));
-      if (!isRunning || kept.isBehind?.(name)) wakes.add(name);
+      if (kept.isBehind?.(name)) sweepsBehind.set(name, (before.get(name) ?? 0) + 1);
+      // Ever more rarely, since a workflow that is behind because Temporal is busy is only slowed by signals.
+      const sweeps = sweepsBehind.get(name) ?? 0;
+      const isOverdue = sweeps > 1 && Number.isInteger(Math.log2(sweeps));
+      if (!isRunning || isOverdue) wakes.add(name);
     }
     for (const workflowId of unclaimed) await temporal.wakeIfRunning(workflowId);
   });

@@ -31,7 +31,11 @@ export async function createWorker(services: Services, taskQueue: string): Promi
     activities: createActivities(services),
     interceptors: { activity: [heartbeating] },
     // A task meant for a worker that died waits this long before another may take it.
-    stickyQueueScheduleToStartTimeout: '2s',
+    stickyQueueScheduleToStartTimeout: '4s',
+    // A task's timeout runs once it is taken. Taking a whole burst at once would time all of it out, again and again.
+    maxConcurrentWorkflowTaskExecutions: 8,
+    maxConcurrentWorkflowTaskPolls: 8,
+    maxConcurrentActivityTaskExecutions: 48,
     maxHeartbeatThrottleInterval: HEARTBEAT_MS,
     // A serving node's workflow sleeps, and is replayed when it wakes; keeping all of them would only cost memory.
     maxCachedWorkflows: 300,

@@ -83,7 +83,7 @@ export class Temporal {
         args: [input],
         signal: 'wake',
         // How soon another worker takes over a task from one that died.
-        workflowTaskTimeout: '5s',
+        workflowTaskTimeout: '8s',
       }),
     );
   }

@@ -56,7 +56,7 @@ export async function startDisruption(
       taskQueue: temporal.taskQueue,
       args: [start],
       staticSummary: `${order.reason}: ${someOf(move.claims, 2)}`,
-      workflowTaskTimeout: '5s',
+      workflowTaskTimeout: '8s',
     }),
   );
   const { name: disruption, reason, detail, replacements, hourlySaving } = order;
