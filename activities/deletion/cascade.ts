@@ -10,7 +10,7 @@ import { describeProgress, progressOf } from '../../core/termination/progress.js
 import { count } from '../../core/wording.js';
 import { isJoinerClaim } from '../kube/cache.js';
 import { GoneError, ignoreGone } from '../kube/client.js';
-import { hasStatus, type KubeError } from '../kube/connection.js';
+import { isRefusal } from '../kube/connection.js';
 import { KINDS, type Kind } from '../kube/kinds.js';
 import { writeStatus } from '../kube/status.js';
 import { endClaim } from '../nodeclaim/end-claim.js';
@@ -58,11 +58,6 @@ export async function endMembers(services: Services, members: Members): Promise<
   });
   const force = holds.find((hold) => hold?.override)?.override ?? members.force;
   return progressOf(claims.length, blockers, members.ending.deadlineMs, force);
-}
-
-/** RBAC or an admission webhook said no. That is a blocker to report, not a fault to hide in retries. */
-export function isRefusal(error: unknown): error is KubeError {
-  return hasStatus(error, 400, 403, 422);
 }
 
 export function remainingNodes({ remainingNodes }: Progress): string {

@@ -2,8 +2,9 @@ import pLimit from 'p-limit';
 import { isNodeReady } from '../../core/api/kubernetes.js';
 import { refOf, type ObjectRef } from '../../core/api/metadata.js';
 import { FINALIZERS } from '../../core/api/names.js';
-import { isOwned } from '../../core/ec2/instance.js';
-import { instanceIdOf } from '../../core/ec2/provider-id.js';
+import { isOwned, type Instance } from '../../core/ec2/instance.js';
+import { instanceIdOf, providerIdOf } from '../../core/ec2/provider-id.js';
+import { TAGS } from '../../core/ec2/tags.js';
 import { messageOf } from '../../core/errors.js';
 import { done, waiting, type Step } from '../../core/step.js';
 import { count, someOf } from '../../core/wording.js';
@@ -43,6 +44,22 @@ export async function checkCloudIsOfCluster({ kube, cloud, cache, settings }: Se
       }
     }),
   );
+  const running = (await cloud.ownedInstances()).filter(({ state }) => state !== 'shutting-down');
+  const isKnownHere = (instance: Instance): boolean =>
+    cache.nodes.lookUp(providerIdOf(instance)).length > 0 ||
+    claims.some(
+      ({ metadata, status }) =>
+        status?.providerID === providerIdOf(instance) || metadata.uid === instance.tags[TAGS.nodeClaimUid],
+    );
+  if (running.length > 0 && !running.some(isKnownHere)) {
+    const ids = someOf(
+      running.map(({ id }) => id),
+      5,
+    );
+    throw new Error(
+      `no instance of "${settings.clusterName}" (${ids}) has a Node or a NodeClaim here: check CLUSTER_NAME and the kubeconfig, or terminate them yourself`,
+    );
+  }
 }
 
 async function terminateNodes(services: Services): Promise<Step> {

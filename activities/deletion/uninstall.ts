@@ -9,9 +9,10 @@ import { settledDeadlineMs, settling } from '../../core/termination/deadline.js'
 import { describeProgress, FORCE_UNINSTALL, progressOf, withoutAdvice } from '../../core/termination/progress.js';
 import { isJoinerClaim, isJoinerPool } from '../kube/cache.js';
 import { ignoreGone, type KubeClient } from '../kube/client.js';
+import { isRefusal } from '../kube/connection.js';
 import { KINDS, type Kind } from '../kube/kinds.js';
 import type { Services } from '../services.js';
-import { CASCADE_RECHECK_MS, CLEAN_UP_ALLOWANCE_MS, endMembers, isRefusal, remainingNodes } from './cascade.js';
+import { CASCADE_RECHECK_MS, CLEAN_UP_ALLOWANCE_MS, endMembers, remainingNodes } from './cascade.js';
 import { endStrayInstances } from './leftovers.js';
 import { ownObjects } from './own-objects.js';
 
@@ -37,13 +38,13 @@ export async function uninstallNodeClasses(services: Services, ref: ObjectRef): 
   if (classes.length === 0) return done();
   const blockers = await deleteAll(services, KINDS.nodeClass, classes, record);
   // A stray instance would keep its class's instance profile, and so the class, for ever.
-  return waitFor(services, record, [...blockers, ...(await strayBlockers(services))]);
+  return waitFor(services, record, [...blockers, ...(await strayBlockers(services, record))]);
 }
 
 /** No deadline leaves an instance behind. Past it, what costs nothing is reported and left. */
 export async function uninstallLeftovers(services: Services, ref: ObjectRef): Promise<Step> {
   const record = await readRecord(services, ref);
-  const strays = await strayBlockers(services);
+  const strays = await strayBlockers(services, record);
   if (strays.length > 0) return waitFor(services, record, strays);
   try {
     await services.cloud.removeAllResources();
@@ -84,8 +85,10 @@ function readRecord({ kube, settings }: Services, ref: ObjectRef): Promise<Confi
   return kube.read(KINDS.configMap, ref, settings.joinerNamespace);
 }
 
-function strayBlockers(services: Services): Promise<string[]> {
-  return endStrayInstances(services).catch((error: unknown) => [`cannot look for instances: ${messageOf(error)}`]);
+function strayBlockers(services: Services, record: ConfigMap): Promise<string[]> {
+  return endStrayInstances(services, settledDeadlineMs(record)).catch((error: unknown) => [
+    `cannot look for instances: ${messageOf(error)}`,
+  ]);
 }
 
 /** Deletes the objects, passes the record's deadline down, and says what each still waits for. */

@@ -41,6 +41,11 @@ export function hasStatus(error: unknown, ...statuses: number[]): error is KubeE
   return error instanceof KubeError && statuses.includes(error.status);
 }
 
+/** Validation, RBAC or an admission policy said no, and would say so again. */
+export function isRefusal(error: unknown): error is KubeError {
+  return hasStatus(error, 400, 403, 422);
+}
+
 /**
  * HTTP to the API server. The Kubernetes library supplies the kubeconfig and its credentials, but not the calls: it
  * would open a TLS connection for each.

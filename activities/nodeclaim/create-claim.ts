@@ -1,6 +1,6 @@
 import { randomInt } from 'node:crypto';
 import type { NodeClaim } from '../../core/api/nodeclaim.js';
-import { hasStatus } from '../kube/connection.js';
+import { isRefusal } from '../kube/connection.js';
 import { KINDS } from '../kube/kinds.js';
 import type { Services } from '../services.js';
 
@@ -18,7 +18,7 @@ export async function createClaim({ kube, cache }: Pick<Services, 'kube' | 'cach
   try {
     await cache.claims.catchUpWith(await kube.create(KINDS.nodeClaim, claim));
   } catch (error) {
-    if (!hasStatus(error, 400, 403, 422)) await cache.claims.refresh();
+    if (!isRefusal(error)) await cache.claims.refresh();
     if (!cache.claims.get(claim.metadata.name)) throw error;
   }
 }

@@ -18,7 +18,7 @@ import {
 import { describeProgress, forceCommand, progressOf } from '../../core/termination/progress.js';
 import { budgetsOf, protectionOf } from '../../core/termination/protection.js';
 import { count, someOf } from '../../core/wording.js';
-import { hasStatus } from '../kube/connection.js';
+import { hasStatus, isRefusal } from '../kube/connection.js';
 import { KINDS } from '../kube/kinds.js';
 import { settleDeadline } from './deadline.js';
 import type { OpenClaim } from './open-claim.js';
@@ -34,15 +34,18 @@ const CONCURRENT_EVICTIONS = 8;
 export async function drainNode(open: OpenClaim): Promise<Step> {
   open.assertEnding();
   await noteCause(open);
-  const found = await open.readNode();
-  const deadlineMs = await settleDeadline(open, found);
-  if (!found || isTrue(open.claim, 'Drained')) return done();
-  const node = await closeNode(open, found);
+  const node = await open.readNode();
+  const deadlineMs = await settleDeadline(open, node);
+  if (!node || isTrue(open.claim, 'Drained')) return done();
+  const refusal = await closeNode(open, node);
   if (!isNodeReady(node) && (await hasInstanceEnded(open))) return done();
 
   const nowMs = Date.now();
   const plan = planDrain(await open.services.kube.podsOn(node.metadata.name), deadlineMs, nowMs);
-  const blockers = [...plan.blockers, ...(await carryOut(open, plan, deadlineMs))];
+  // Evicted pods would come straight back to a Node that is still open.
+  const blockers = refusal
+    ? [refusal, ...(await carryOut(open, { ...plan, evictions: [] }, deadlineMs))]
+    : [...plan.blockers, ...(await carryOut(open, plan, deadlineMs))];
   const startedAt = conditionOf(open.claim, 'Drained')?.lastTransitionTime;
   const settledAtMs = Math.min((startedAt ? Date.parse(startedAt) : nowMs) + MIN_DRAIN_MS, deadlineMs ?? Infinity);
   const isEmpty = plan.awaited.length === 0;
@@ -100,15 +103,20 @@ async function noteCause(open: OpenClaim): Promise<void> {
   await open.annotate({ [RECORDS.terminationCause]: cause, [RECORDS.terminationDetail]: detail });
 }
 
-/** Keeps new pods and load balancers away, and shows the Node as terminating. */
-async function closeNode({ services: { kube } }: OpenClaim, node: Node): Promise<Node> {
-  const closed = await kube.update(KINDS.node, node, ({ spec: { taints = [] } }) => ({
-    metadata: { labels: { [LABELS.excludeFromLoadBalancers]: 'karpenter' } },
-    spec: { taints: hasTaint(taints, TAINTS.disrupted) ? taints : [...taints, TAINTS.disrupted] },
-  }));
-  // Without the finalizer the Node would vanish at once, and take its pods with it.
-  if (!isDeleting(closed) && hasFinalizer(closed, FINALIZERS.termination)) await kube.delete(KINDS.node, closed);
-  return closed;
+/** Keeps new pods and load balancers away, and shows the Node as terminating. Returns Kubernetes' refusal, if any. */
+async function closeNode({ services: { kube } }: OpenClaim, node: Node): Promise<string | undefined> {
+  try {
+    const closed = await kube.update(KINDS.node, node, ({ spec: { taints = [] } }) => ({
+      metadata: { labels: { [LABELS.excludeFromLoadBalancers]: 'karpenter' } },
+      spec: { taints: hasTaint(taints, TAINTS.disrupted) ? taints : [...taints, TAINTS.disrupted] },
+    }));
+    // Without the finalizer the Node would vanish at once, and take its pods with it.
+    if (!isDeleting(closed) && hasFinalizer(closed, FINALIZERS.termination)) await kube.delete(KINDS.node, closed);
+    return undefined;
+  } catch (error) {
+    if (!isRefusal(error)) throw error;
+    return `Kubernetes refuses to taint or delete the Node: ${error.message}`;
+  }
 }
 
 /** Returns what blocks each pod that could not be removed. */

@@ -8,7 +8,7 @@ import { hasTaint } from '../../core/api/taint.js';
 import { initializationOf, reachedAtMs, registration } from '../../core/lifecycle/startup.js';
 import { done, waiting, type Step } from '../../core/step.js';
 import type { Ending } from '../../core/termination/cause.js';
-import { hasStatus } from '../kube/connection.js';
+import { isRefusal } from '../kube/connection.js';
 import { KINDS } from '../kube/kinds.js';
 import type { OpenClaim } from './open-claim.js';
 import { shouldSteer, steerWhenDue } from './steer.js';
@@ -49,7 +49,7 @@ export async function registerNode(open: OpenClaim): Promise<Step> {
     try {
       await kube.update(KINDS.node, node, (current) => registration(open.claim, current, isSteered));
     } catch (error) {
-      if (!hasStatus(error, 400, 403, 422)) throw error;
+      if (!isRefusal(error)) throw error;
       const reason = `Kubernetes refuses to register the Node: ${error.message}`;
       await open.setStatus({ Registered: pending('RegistrationRefused', reason) });
       return waitOrGiveUp(open, node, untilMs, { cause: 'RegistrationTimeout', detail: reason }, REFUSED_RECHECK_MS);

@@ -48,7 +48,9 @@ export async function prepareLaunch(open: OpenClaim): Promise<Step<PreparedLaunc
   }
   const attempt = attemptOf(open.claim);
   const prepared =
-    gate.kind === 'open' ? await cloud.prepareLaunch(open.claim, classToLaunch(open, gate.nodeClass), attempt) : gate;
+    gate.kind === 'open'
+      ? await cloud.prepareLaunch(open.claim, classToLaunch(open, gate.nodeClass), attempt).catch(unprepared)
+      : gate;
   if (prepared.kind === 'noCapacity') {
     open.warn('InsufficientCapacityError', prepared.message);
     return open.end({ cause: 'InsufficientCapacity', detail: prepared.message });
@@ -124,6 +126,11 @@ export async function adoptLostInstance(open: OpenClaim): Promise<boolean> {
   const [instance] = await open.services.cloud.instancesOfClaim(open.claim.metadata.uid ?? '');
   if (instance) await recordInstance(open, instance);
   return instance !== undefined;
+}
+
+/** Saying so on the claim is what starts its launch timeout. */
+function unprepared(error: unknown): { kind: 'failed'; reason: string; message: string } {
+  return { kind: 'failed', reason: 'LaunchFailed', message: `cannot prepare the launch: ${messageOf(error)}` };
 }
 
 function attemptOf(claim: NodeClaim): number {

@@ -6,6 +6,7 @@ import { instanceIdOf } from '../../core/ec2/provider-id.js';
 import { messageOf } from '../../core/errors.js';
 import { reachedAtMs } from '../../core/lifecycle/startup.js';
 import { done, waiting, type Step } from '../../core/step.js';
+import { isRefusal } from '../kube/connection.js';
 import { KINDS } from '../kube/kinds.js';
 import { adoptLostInstance, inDoubtSinceMs } from './launch.js';
 import type { OpenClaim } from './open-claim.js';
@@ -42,9 +43,13 @@ export async function releaseNodeClaim(open: OpenClaim): Promise<Step> {
   open.assertEnding();
   const { kube, events } = open.services;
   const node = await open.readNode();
-  if (node) {
-    if (!isDeleting(node)) await kube.delete(KINDS.node, node);
-    await kube.removeFinalizer(KINDS.node, node, FINALIZERS.termination);
+  try {
+    if (node && !isDeleting(node)) await kube.delete(KINDS.node, node);
+    if (node) await kube.removeFinalizer(KINDS.node, node, FINALIZERS.termination);
+  } catch (error) {
+    if (!isRefusal(error)) throw error;
+    // The instance has ended, so nothing depends on it, and housekeeping tries again.
+    open.warn('NodeLeft', `Kubernetes refuses to remove the Node: ${error.message}`);
   }
   await kube.removeFinalizer(KINDS.nodeClaim, open.claim, FINALIZERS.termination);
   events.normal(KINDS.nodeClaim, open.claim, 'Finalized', `Finalized ${FINALIZERS.termination}`);

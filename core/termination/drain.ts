@@ -41,8 +41,11 @@ export function planDrain(pods: readonly Pod[], deadlineMs: number | undefined, 
       deadlineMs !== undefined &&
       (deletedMs === undefined ? nowMs >= deadlineMs - graceMs(pod) : deletedMs > deadlineMs)
     ) {
+      // Kubernetes counts a shortened grace period from the first delete.
+      const fromMs =
+        deletedMs === undefined ? nowMs : deletedMs - (pod.metadata.deletionGracePeriodSeconds ?? 0) * 1000;
       // Never zero, which would drop the pod object while its containers may still run.
-      plan.deletions.push({ pod, gracePeriodSeconds: Math.max(1, Math.floor((deadlineMs - nowMs) / 1000)) });
+      plan.deletions.push({ pod, gracePeriodSeconds: Math.max(1, Math.floor((deadlineMs - fromMs) / 1000)) });
       continue;
     }
     changesAt(deletedMs === undefined ? dueMs : deletedMs + STUCK_AFTER_MS);

@@ -10,7 +10,7 @@ import { conditionOf, useSandbox } from '../support/sandbox.js';
 const sandbox = useSandbox();
 
 /** Each test has a pool, and on its node a pod, of one of these names. */
-const POOLS = ['groups', 'limited', 'vanished'];
+const POOLS = ['groups', 'limited', 'vanished', 'frozen'];
 const OPTED_OUT = { 'karpenter.sh/do-not-disrupt': 'true' };
 
 beforeAll(async () => {
@@ -99,4 +99,37 @@ test('no PDB holds a node whose instance is already gone', async () => {
   await ec2Of(sandbox).send(new TerminateInstancesCommand({ InstanceIds: [instance.id] }));
   await gone(sandbox, 'nodeclaims', claim.name);
   expect(await sandbox.get('nodes', claim.node)).toBeUndefined();
+});
+
+test('a policy that refuses every change to the Node is named, and does not outlast a deadline', async () => {
+  const claim = await claimOf(sandbox, 'frozen');
+  const named = { apiVersion: 'admissionregistration.k8s.io/v1', metadata: { name: 'frozen' } };
+  const rule = {
+    apiGroups: [''],
+    apiVersions: ['v1'],
+    operations: ['UPDATE'],
+    resources: ['nodes'],
+    resourceNames: [claim.node],
+  };
+  await sandbox.apply(
+    {
+      ...named,
+      kind: 'ValidatingAdmissionPolicy',
+      spec: {
+        matchConstraints: { resourceRules: [rule] },
+        validations: [{ expression: 'false', message: 'it is frozen' }],
+      },
+    },
+    { ...named, kind: 'ValidatingAdmissionPolicyBinding', spec: { policyName: 'frozen', validationActions: ['Deny'] } },
+  );
+  await eventually(() =>
+    expect(sandbox.patch('nodes', claim.node, { metadata: { labels: { tried: `${Date.now()}` } } })).rejects.toThrow(
+      'it is frozen',
+    ),
+  );
+  await sandbox.remove('nodeclaims', claim.name);
+  await blockedBy(claim.name, 'it is frozen');
+  await claimWorkflow(sandbox, claim.name).signal('forceTerminate');
+  await gone(sandbox, 'nodeclaims', claim.name);
+  expect((await liveInstances(sandbox)).map(({ tags }) => tags['karpenter.sh/nodepool'])).not.toContain('frozen');
 });

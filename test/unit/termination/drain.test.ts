@@ -72,8 +72,10 @@ describe('with a deadline', () => {
   });
 
   test('a terminating pod is deleted again only if it would outlast the deadline', () => {
-    const going = [pod('fits', { deletionTimestamp: stamp(100) }), pod('overruns', { deletionTimestamp: stamp(101) })];
-    expect(deletions(going, 80)).toEqual([['overruns', 20]]);
+    const going = (name: string, endsAt: number) =>
+      pod(name, { deletionTimestamp: stamp(endsAt), deletionGracePeriodSeconds: 91 });
+    // It was first deleted at 10, and that is where Kubernetes counts from.
+    expect(deletions([going('fits', 100), going('overruns', 101)], 80)).toEqual([['overruns', 90]]);
   });
 });
 
