@@ -1,0 +1,95 @@
+// How soon the command line answers. docs/commands.md has the last figures.
+import { Client, Connection } from '@temporalio/client';
+import { execa } from 'execa';
+import { mkdtempSync, rmSync } from 'node:fs';
+import { hostname, loadavg, tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import pLimit from 'p-limit';
+import { formatTimestamp } from '../../core/api/duration.js';
+import { BULLETIN_KEY, BULLETIN_NAME, type Bulletin } from '../../core/explain/bulletin.js';
+import type { Story } from '../../core/step.js';
+import { JOINER_MAIN } from '../../infra/sandbox/config-files.js';
+import { sandboxEnvironment } from '../../infra/sandbox/environment.js';
+import { SandboxFolder } from '../../infra/sandbox/folder.js';
+
+const NODES = 5_000;
+const RUNS = 5;
+const EVENTS = ['Launched', 'Registered', 'Initialized', 'Draining', 'Terminated'];
+const REPORT_CPU =
+  'data:text/javascript,process.on("exit",()=>console.error(Object.values(process.cpuUsage()).join()))';
+
+const median = (numbers: number[]) => Math.round(numbers.toSorted((one, other) => one - other)[numbers.length >> 1]!);
+
+async function measure(
+  title: string,
+  targetMs: number,
+  args: string[],
+  env: object,
+  isRight: (out: string) => boolean,
+) {
+  const [wallMs, cpuMs]: [number[], number[]] = [[], []];
+  for (let run = 0; run < RUNS; run++) {
+    const options = { env: { ...env }, extendEnv: false };
+    const { stdout, stderr, durationMs } = await execa(
+      process.execPath,
+      ['--import', REPORT_CPU, JOINER_MAIN, ...args],
+      options,
+    );
+    if (!isRight(stdout)) throw new Error(`${title} gave a wrong answer: ${stderr}\n${stdout.slice(-1_000)}`);
+    wallMs.push(durationMs);
+    cpuMs.push(stderr.split(',').reduce((sum, micros) => sum + Number(micros) / 1000, 0));
+  }
+  const isMet = median(wallMs) < targetMs;
+  const figures = `${median(wallMs)} ms (its own CPU ${median(cpuMs)} ms, load ${loadavg()[0]?.toFixed(1)})`;
+  console.log(`${title}: ${figures}, target ${targetMs} ms${isMet ? '' : ': MISSED'}`);
+  if (!isMet) process.exitCode = 1;
+}
+
+function storyNumber(index: number): Story {
+  const [name, instanceId] = [`default-${index}`, `i-${index.toString(16).padStart(17, '0')}`];
+  const launchedAtMs = Date.now() - 3 * 3_600_000 - index * 400_000;
+  const detail = `${instanceId}: m5.xlarge on-demand in us-east-1a, from ami-0123456789abcdef0`;
+  return {
+    ...{ nodeClaim: name, uid: crypto.randomUUID(), nodePool: 'default', nodeClass: 'default', instanceId },
+    ...{ node: `ip-10-0-${index >> 8}-${index % 256}.ec2.internal`, instanceType: 'm5.xlarge' },
+    cause: ['Empty', 'Underutilized', 'Drifted', 'SpotInterrupted'][index % 4],
+    events: EVENTS.map((event, at) => ({ event, time: formatTimestamp(launchedAtMs + at * 600_000), detail })),
+  };
+}
+
+/** Runs of the real type and memo, started and terminated with no worker: `history` reads only the list of them. */
+async function recordNodes(address: string) {
+  const client = new Client({ connection: await Connection.connect({ address }) });
+  await pLimit(16).map(Array(NODES).keys(), async (index) => {
+    const story = storyNumber(index);
+    const workflowId = `sandbox/nodeclaim/${story.nodeClaim}`;
+    const run = await client.workflow.start('nodeClaim', { workflowId, taskQueue: 'joiner/sandbox', memo: { story } });
+    await run.terminate();
+  });
+  while ((await client.workflow.count("ExecutionStatus = 'Terminated'")).count < NODES) await sleep(1_000);
+  await client.connection.close();
+}
+
+await measure('joiner --help', 300, ['--help'], {}, (out) => out.includes('explain'));
+
+const folder = new SandboxFolder(mkdtempSync(join(tmpdir(), 'joiner-bench-')));
+const sandbox = (...args: string[]) => execa(process.execPath, [JOINER_MAIN, 'sandbox', ...args, '--dir', folder.root]);
+try {
+  await sandbox('up', '--detach', '--no-worker');
+  const env = sandboxEnvironment(folder, folder.readSettings());
+  const { TEMPORAL_ADDRESS = '', CLUSTER_NAME = '', KUBECONFIG } = env;
+  const bulletin: Bulletin = { settings: { TEMPORAL_ADDRESS, CLUSTER_NAME }, host: hostname(), prices: {} };
+  const data = `--from-literal=${BULLETIN_KEY}=${JSON.stringify(bulletin)}`;
+  await execa('kubectl', ['create', 'configmap', BULLETIN_NAME, '-n', 'kube-system', data], { env });
+  await recordNodes(TEMPORAL_ADDRESS);
+
+  const countsAll = (out: string) => out.includes(`${NODES} nodes ended`);
+  const listsAll = (out: string) => (JSON.parse(out) as unknown[]).length === NODES * EVENTS.length;
+  await measure(`joiner history, ${NODES} ended nodes`, 3_000, ['history'], env, countsAll);
+  await measure('the same with -o json', 3_000, ['history', '-o', 'json'], env, listsAll);
+  await measure('the same with only a kubeconfig', 3_000, ['history'], { KUBECONFIG }, countsAll);
+} finally {
+  await sandbox('down');
+  rmSync(folder.root, { recursive: true });
+}
