@@ -2,10 +2,9 @@ import type { Access } from '../activities/disruption/pauses.js';
 import { isJoinerPool } from '../activities/kube/cache.js';
 import { KINDS } from '../activities/kube/kinds.js';
 import type { NodePool } from '../core/api/nodepool.js';
-import { connectKube } from '../worker/services.js';
 import type { ClusterOptions } from './cluster-options.js';
+import { findInstallation } from './inquiry/installation.js';
 import { parseObjectArgument } from './object-argument.js';
-import { readSettings } from './settings.js';
 
 export interface PauseTarget extends Access {
   /** Absent for the whole cluster. */
@@ -16,8 +15,7 @@ export interface PauseTarget extends Access {
 /** What `pause` and `resume` act on. They need Kubernetes alone, so they work while Joiner or Temporal is down. */
 export async function findPauseTarget(words: string[], options: ClusterOptions): Promise<PauseTarget> {
   const poolName = words.length > 0 ? parseObjectArgument(words, ['nodepool']).name : undefined;
-  const settings = readSettings({ ...options });
-  const kube = connectKube(settings, options);
+  const { kube, settings } = await findInstallation({ ...options });
   const pool = poolName === undefined ? undefined : await kube.get(KINDS.nodePool, poolName);
   if (pool && !isJoinerPool(pool))
     throw new Error(`NodePool ${poolName} is not Joiner's: its class is no EC2NodeClass`);

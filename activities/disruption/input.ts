@@ -50,6 +50,7 @@ export async function gatherDisruptionInput(
     lastPodEventMs,
     replace: paces.flatMap(({ replace }) => replace),
     surging: await podsFreedBySurge(services, snapshot.pods),
-    busy: [...busyClaims(claims), ...backingOff.map(({ metadata }) => metadata.name)],
+    busy: busyClaims(claims),
+    backingOff: backingOff.map(({ metadata }) => metadata.name),
   };
 }

@@ -1,6 +1,6 @@
 import { annotationOf, isDeleting, labelOf } from '../../core/api/metadata.js';
 import { ANNOTATIONS, LABELS } from '../../core/api/names.js';
-import { dueAtMsOf, expiryOf, judgeOverdue, type Overdue } from '../../core/disruption/expiry.js';
+import { dueAtMsOf, expiryHold, expiryOf, judgeOverdue, type Overdue } from '../../core/disruption/expiry.js';
 import { pauseOf } from '../../core/disruption/pause.js';
 import { instanceIdOf } from '../../core/ec2/provider-id.js';
 import { messageOf } from '../../core/errors.js';
@@ -27,12 +27,14 @@ export async function serve(open: OpenClaim): Promise<Step> {
 }
 
 /** The pool and the pause matter only once the claim is due, so a change to them need wake no younger one. */
-async function checkExpiry({ claim, services }: OpenClaim): Promise<Overdue | undefined> {
+async function checkExpiry(open: OpenClaim): Promise<Overdue | undefined> {
+  const { claim, services } = open;
   if (Date.now() < (dueAtMsOf(claim) ?? Infinity)) return undefined;
   const poolName = labelOf(claim, LABELS.nodePool);
   const pool = poolName ? await services.kube.get(KINDS.nodePool, poolName) : undefined;
-  const expiry = expiryOf(claim, pool, services.settings.gracefulExpiryLimit);
   const pause = pauseOf(await readPauses(services), poolName, Date.now());
+  await open.annotate(expiryHold(claim, pause, Date.now()));
+  const expiry = expiryOf(open.claim, pool, services.settings.gracefulExpiryLimit);
   return expiry && judgeOverdue(claim, expiry, pause, Date.now());
 }
 

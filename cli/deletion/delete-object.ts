@@ -1,6 +1,5 @@
 import { isJoinerClaim, isJoinerPool } from '../../activities/kube/cache.js';
 import { ignoreGone, KubeClient } from '../../activities/kube/client.js';
-import { KubeConnection } from '../../activities/kube/connection.js';
 import { KINDS, type Kind } from '../../activities/kube/kinds.js';
 import { conditionOf, type Conditioned } from '../../core/api/conditions.js';
 import { annotationOf, isDeleting, isOwnedBy, refOf, type KubeObject } from '../../core/api/metadata.js';
@@ -11,7 +10,7 @@ import { holdOn, terminationWait, type Hold } from '../../core/termination/casca
 import { requesting, wouldHaveDeadline } from '../../core/termination/deadline.js';
 import { describePreviews, summarizePreviews } from '../../core/termination/preview.js';
 import type { ObjectArgument } from '../object-argument.js';
-import { readSettings } from '../settings.js';
+import { findInstallation } from '../inquiry/installation.js';
 import { follow } from './follow.js';
 import { printResult, type DeletionOptions } from './options.js';
 import { previewNodes } from './preview.js';
@@ -29,8 +28,7 @@ interface Target {
 
 /** `joiner delete`. It needs Kubernetes alone. */
 export async function deleteObject(argument: Argument, options: DeletionOptions): Promise<void> {
-  const settings = readSettings(options);
-  const kube = new KubeClient(new KubeConnection(options));
+  const { kube, settings } = await findInstallation({ ...options });
   const target = await findTarget(kube, settings, argument, options.gracePeriod);
   const nodes = await previewNodes(kube, target.claims, target.holdOn);
   const subject = `${argument.kind}/${argument.name}`;

@@ -1,16 +1,14 @@
 import { deletionOf, planHandBack } from '../../activities/deletion/hand-back.js';
 import { ignoreGone, KubeClient } from '../../activities/kube/client.js';
-import { KubeConnection } from '../../activities/kube/connection.js';
 import { KINDS } from '../../activities/kube/kinds.js';
-import { readSettings } from '../settings.js';
+import { findInstallation } from '../inquiry/installation.js';
 import { confirm } from './confirm.js';
 import { controllerPresence, leaseKey } from './controller-presence.js';
 import { printResult, type UninstallOptions } from './options.js';
 
 /** `joiner uninstall --keep-nodes`. It needs Kubernetes alone. */
 export async function uninstallKeepingNodes(options: UninstallOptions): Promise<void> {
-  const settings = readSettings(options);
-  const kube = new KubeClient(new KubeConnection(options));
+  const { kube, settings } = await findInstallation({ ...options });
   if (!options.dryRun && (await controllerPresence(kube, settings)) === 'running') {
     throw new Error('the controller is running, and would put everything back: stop it first');
   }

@@ -13,9 +13,9 @@ import type { Settings } from '../../core/settings/parse.js';
 import { deadlineAfter, settling } from '../../core/termination/deadline.js';
 import { describePreviews, summarizePreviews, type NodePreview } from '../../core/termination/preview.js';
 import { count, someOf } from '../../core/wording.js';
-import { connectKube, connectServices, createLogger } from '../../worker/services.js';
+import { connectServices, createLogger } from '../../worker/services.js';
 import { UsageError } from '../failure.js';
-import { readSettings } from '../settings.js';
+import { findInstallation } from '../inquiry/installation.js';
 import { confirm } from './confirm.js';
 import { absenceNotice, controllerPresence, leaseKey } from './controller-presence.js';
 import { follow } from './follow.js';
@@ -33,8 +33,7 @@ interface Inventory {
 
 /** `joiner uninstall`. The controller does the work, unless it is gone and `--force` is given. */
 export async function uninstall(options: UninstallOptions): Promise<void> {
-  const settings = readSettings(options);
-  const kube = connectKube(settings, options);
+  const { kube, settings } = await findInstallation({ ...options });
   const inventory = await takeInventory(kube);
   const plan = describeInventory(kube, inventory);
   if (options.dryRun) {

@@ -39,11 +39,11 @@ function evictionCost(pod: Pod): number {
 /** Sorts every claim into the candidates, or into `stays` with what keeps it from being one. */
 export function findCandidates(
   fleet: Fleet,
-  { snapshot, busy, lastPodEventMs, surging }: DisruptionInput,
+  { snapshot, busy, backingOff = [], lastPodEventMs, surging }: DisruptionInput,
 ): { candidates: Candidate[]; stays: Map<string, Stay> } {
   const pools = new Map(snapshot.pools.map((pool) => [pool.metadata.name, pool]));
   const blocks = new Blocks(snapshot.podDisruptionBudgets, snapshot.nowMs, surging);
-  const busyNames = new Set(busy);
+  const busyNames = new Set([...busy, ...backingOff]);
   const candidates: Candidate[] = [];
   const stays = new Map<string, Stay>();
   for (const member of fleet.members) {
@@ -68,7 +68,7 @@ export function findCandidates(
         pool,
         offering: fleet.purchases.of(machine)?.offering,
         block: blocks.on(node, member.pods),
-        isEmpty: podsCost === 0,
+        isEmpty: member.movers.length === 0,
         disruptionCost: 1 + podsCost,
         initializedAtMs,
         changedAtMs: Math.max(initializedAtMs, stampedMs, lastPodEventMs[name] ?? 0),

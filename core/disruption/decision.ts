@@ -38,6 +38,8 @@ export interface DisruptionInput {
   replace: Replacing[];
   /** Claims that are already in a disruption, as a candidate or as a replacement. */
   busy: string[];
+  /** Claims that are left alone after a setback. They are no candidates, but serve like any other node. */
+  backingOff?: string[];
   /** Pods that get a successor before they go, so that a spent PodDisruptionBudget does not keep their node. */
   surging?: string[];
 }

@@ -34,7 +34,7 @@ export class Fleet {
   constructor({ snapshot, options, busy }: DisruptionInput) {
     this.cluster = prepare(snapshot, options);
     this.purchases = new Purchases(snapshot.instanceTypes);
-    const { hosts, residents, market, grouping } = partsOf(this.cluster);
+    const { hosts, residents, market, grouping } = this.cluster;
     const groups = groupPods(snapshot.pods.filter(isReschedulable), grouping);
     const movers = groups.flatMap((group) => group.pods.map((pod) => ({ pod, group })));
     const moversByNode = groupBy(movers, ({ pod }) => pod.spec.nodeName || undefined);
@@ -64,16 +64,4 @@ interface Parts {
   grouping: Cluster['grouping'];
   limits: Cluster['limits'];
   bookings: Cluster['bookings'];
-}
-
-/** The planner's own indexes, which cost too much to build twice. */
-export function partsOf(cluster: Cluster): Parts {
-  return {
-    hosts: cluster['hosts'],
-    residents: cluster['residents'],
-    market: cluster['market'],
-    grouping: cluster['grouping'],
-    limits: cluster['limits'],
-    bookings: cluster['bookings'],
-  };
 }

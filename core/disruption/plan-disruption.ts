@@ -3,7 +3,7 @@ import { Agenda } from './agenda.js';
 import { findCandidates, priceOf, whyNotConsolidatable, type Candidate } from './candidates.js';
 import { consolidate } from './consolidation/search.js';
 import type { DisruptionInput, DisruptionPlan, Stay } from './decision.js';
-import { Fleet, partsOf } from './fleet.js';
+import { Fleet } from './fleet.js';
 import { Headroom } from './headroom.js';
 import type { Pass } from './pass.js';
 import { isStay, Relocator, withoutReplacements } from './relocation.js';
@@ -19,7 +19,7 @@ export function planDisruption(input: DisruptionInput): DisruptionPlan {
   seatWaitingPods(fleet);
   const agenda = new Agenda(input.allowances);
   const shop = new Shop(fleet, input);
-  const relocator = new Relocator(fleet.scheduler, shop, new Headroom(partsOf(fleet.cluster).limits));
+  const relocator = new Relocator(fleet.scheduler, shop, new Headroom(fleet.cluster.limits));
   const pass: Pass = { input, fleet, candidates, wanted: wants.stays, agenda, shop, relocator };
 
   const guarded = new Map<Candidate, Stay>();

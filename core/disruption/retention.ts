@@ -26,7 +26,7 @@ export interface Retention {
 }
 
 export function retentionOf(stay: Stay, backOff: BackOff | undefined): Retention {
-  // The planner was told that the claim is busy, so as to leave it alone.
+  // To the planner, a claim that is backing off is merely not a candidate.
   if (backOff && stay.kind === 'beingDisrupted') {
     const message = `its last disruption was undone, and the next waits until ${formatTimestamp(backOff.untilMs)}: ${backOff.why}`;
     return { verdict: met('BackingOff', message) };

@@ -18,7 +18,7 @@ import type { Needs } from '../scheduling/pod-needs.js';
 import { allows, requirementsOf } from '../scheduling/requirements.js';
 import type { Candidate } from './candidates.js';
 import type { DisruptionInput, Stay } from './decision.js';
-import { partsOf, type Fleet } from './fleet.js';
+import type { Fleet } from './fleet.js';
 import { Berth, type Mover } from './scheduler-model.js';
 
 /** A replacement to launch. */
@@ -73,7 +73,7 @@ export class Shop {
     if (homeless) return { kind: 'podFitsNowhere', pod: homeless.pod, why: homeless.reason };
     return nodes.map((planned) => {
       const machine = { claim: claimFor(this.pools.get(planned.nodePool)!, planned, this.nextName()) };
-      const host = new ExistingHost(machine, purchases.of(machine), [], partsOf(cluster).grouping);
+      const host = new ExistingHost(machine, purchases.of(machine), [], cluster.grouping);
       const { hourlyPrice, capacityType, allocatable } = planned;
       return { hourlyPrice, capacityType, berth: new Berth(host, allocatable), order: () => this.orderOf(planned) };
     });
@@ -127,7 +127,7 @@ export class Shop {
   }
 
   private emptyLayout(candidates: readonly Candidate[]): Layout {
-    const { market, limits } = partsOf(this.fleet.cluster);
+    const { market, limits } = this.fleet.cluster;
     const ledger = limits.openLedger((machine) => candidates.some(({ host }) => host.machine === machine));
     const { minValuesPolicy } = this.input.options;
     return new Layout([], { market, ledger, topology: this.fleet.topology, hosts: [], minValuesPolicy });

@@ -5,7 +5,7 @@ import { plannedPodsOf } from '../scheduling/planner.js';
 import { earliest } from '../step.js';
 import type { Candidate } from './candidates.js';
 import type { DisruptionInput, Stay } from './decision.js';
-import { partsOf, type Fleet } from './fleet.js';
+import type { Fleet } from './fleet.js';
 import type { Mover } from './scheduler-model.js';
 
 /**
@@ -32,7 +32,7 @@ function evacuees({ members, cluster }: Fleet): Mover[] {
 
 /** The nodes that a waiting pod could use, is nominated to, or was planned for. */
 export function wantedNodes(fleet: Fleet, candidates: Candidate[], { snapshot, policy }: DisruptionInput): Wants {
-  const { bookings } = partsOf(fleet.cluster);
+  const { bookings } = fleet.cluster;
   const booked = groupBy([...fleet.waiting, ...evacuees(fleet)], ({ pod }) => bookings.hostOf(pod));
   const nominated = groupBy(fleet.waiting, ({ pod }) => pod.status?.nominatedNodeName);
   const waitingGroups = [...groupBy(fleet.waiting, ({ group }) => group)];
@@ -47,7 +47,11 @@ export function wantedNodes(fleet: Fleet, candidates: Candidate[], { snapshot, p
     const [, fitting] =
       waitingGroups.find(([group, movers]) => fleet.scheduler.fits(group, berth) && snapshot.nowMs < lapseOf(movers)) ??
       [];
-    const [wanting] = booked.get(host) ?? nominated.get(machineName(host.machine)) ?? fitting ?? [];
+    // A pod can come back under its old name and no longer fit, so a booking alone does not hold for ever.
+    const expected = (booked.get(host) ?? []).filter((one) => one.pod.spec.nodeName || snapshot.nowMs < lapseOf([one]));
+    const pending = expected.find(({ pod }) => !pod.spec.nodeName);
+    if (pending) wants.untilMs = earliest(wants.untilMs, lapseOf([pending]));
+    const wanting = expected[0] ?? (nominated.get(machineName(host.machine)) ?? fitting)?.[0];
     const untilMs = initializedAtMs + Math.min(SUCCESSOR_WAIT_MS, policy.minNodeLifetimeMs);
     if (fitting) wants.untilMs = earliest(wants.untilMs, lapseOf(fitting));
     if (wanting) wants.stays.set(candidate, { kind: 'wantedByPod', pod: keyOf(wanting.pod) });
@@ -61,7 +65,7 @@ export function wantedNodes(fleet: Fleet, candidates: Candidate[], { snapshot, p
 /** Gives the pods that wait or are being evicted their room in the model, so that no new move counts on it. */
 export function seatWaitingPods(fleet: Fleet): void {
   const { scheduler, members, waiting, cluster } = fleet;
-  const { bookings } = partsOf(cluster);
+  const { bookings } = cluster;
   const awaiting = new Map(
     members.filter(({ host, isTaken }) => isTaken || !isInitialized(host.machine)).map((one) => [one.host, one.berth]),
   );

@@ -71,11 +71,14 @@ export function judgeTrial(trial: Trial, seen: Observation): TrialVerdict {
     return { kind: 'failed', failure: { kind: 'pod', host, formerImageId: trial.imageId, why } };
   }
   if (awaited.length > 0) return { kind: 'running', untilMs: earliest(...awaited.map(dueMsOf)) };
-  if (old && !isTrue(old, 'Drained')) return { kind: 'running' };
-  // A workload that has been scaled down or has finished never makes up the number, and is no failure.
+  // A workload that has been scaled down or has finished never makes up the number, and is no failure. Nor is a
+  // blocked drain, which says so itself and counts against the budget.
+  const isDraining = old !== undefined && !isTrue(old, 'Drained');
   const untilMs = trial.drainsFromMs + podReadyTimeoutMs;
-  if (short.length > 0 && nowMs < untilMs) return { kind: 'running', untilMs };
-  return isShown(ready, seen) ? { kind: 'proved' } : { kind: 'inconclusive', hasSuccessors: successors.length > 0 };
+  if ((isDraining || short.length > 0) && nowMs < untilMs) return { kind: 'running', untilMs };
+  return !isDraining && isShown(ready, seen)
+    ? { kind: 'proved' }
+    : { kind: 'inconclusive', hasSuccessors: successors.length > 0 };
 }
 
 function runs({ status }: NodeClaim, { spec }: Pod): boolean {

@@ -38,12 +38,12 @@ const MAX_PACKING_ROUNDS = 24;
 export class Cluster {
   /** The pods that need a node as things stand. */
   readonly pending: Pod[];
-  private readonly hosts: ExistingHost[];
-  private readonly market: Market;
-  private readonly limits: Limits;
-  private readonly residents: Residents;
-  private readonly bookings: Bookings;
-  private readonly grouping: GroupingContext;
+  readonly hosts: ExistingHost[];
+  readonly market: Market;
+  readonly limits: Limits;
+  readonly residents: Residents;
+  readonly bookings: Bookings;
+  readonly grouping: GroupingContext;
   /** Pods on nodes that are about to be disrupted, for which a replacement keeps room. */
   private readonly awaitedPods: Pod[];
 

@@ -2,7 +2,6 @@ import { groupBy } from '../../scheduling/collections.js';
 import { count, someOf } from '../../wording.js';
 import { priceOf, settlesAtMs, type Candidate } from '../candidates.js';
 import type { Stay } from '../decision.js';
-import { partsOf } from '../fleet.js';
 import type { Pass } from '../pass.js';
 import { isStay, withoutReplacements, type Terms } from '../relocation.js';
 import type { Order } from '../shop.js';
@@ -50,7 +49,7 @@ class Search {
     private readonly pass: Pass,
     candidates: Candidate[],
   ) {
-    this.floor = new PriceFloor(partsOf(pass.fleet.cluster).market);
+    this.floor = new PriceFloor(pass.fleet.cluster.market);
     this.savings = new Savings(pass);
     const useOf = (candidate: Candidate): number => Math.min(1, this.floor.of(candidate.movers) / priceOf([candidate]));
     const use = new Map(candidates.map((candidate) => [candidate, useOf(candidate)]));

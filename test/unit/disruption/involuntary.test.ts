@@ -3,7 +3,7 @@ import type { Node } from '../../../core/api/kubernetes.js';
 import { LABELS } from '../../../core/api/names.js';
 import { nodePoolSchema } from '../../../core/api/nodepool.js';
 import { isLastResort } from '../../../core/disruption/admitted-offerings.js';
-import { expiryOf, judgeOverdue } from '../../../core/disruption/expiry.js';
+import { expiryHold, expiryOf, judgeOverdue } from '../../../core/disruption/expiry.js';
 import { endingOf, noticeOfBlock, noticeOfCheck, readNotices } from '../../../core/disruption/interruption.js';
 import { repairOf } from '../../../core/disruption/repair.js';
 import { poolRisks } from '../../../core/disruption/risks.js';
@@ -31,6 +31,17 @@ describe('expiry', () => {
     expect(judgeOverdue(claim, expiry, undefined, 10 * MINUTE).kind).toBe(minute === 10 ? 'ends' : 'stays');
     expect(judgeOverdue(claim, expiry, undefined, minute * MINUTE)).toMatchObject({ ending: { cause: 'Expired' } });
     expect(judgeOverdue(claim, expiry, { untilMs: 99 * MINUTE }, 20 * MINUTE)).toMatchObject({ untilMs: 99 * MINUTE });
+  });
+
+  test('the graceful limit starts again when a pause ends', () => {
+    const annotated = (annotations: Record<string, string>) => ({
+      ...claim,
+      metadata: { ...claim.metadata, annotations },
+    });
+    const held = annotated(expiryHold(claim, {}, 11 * MINUTE));
+    const resumed = annotated(expiryHold(held, undefined, 60 * MINUTE));
+    expect(expiryOf(resumed, poolWith('Graceful'), 5 * MINUTE)?.forcedAtMs).toBe(65 * MINUTE);
+    expect(expiryHold(resumed, undefined, 70 * MINUTE)).toEqual({});
   });
 
   test.each(['Never', '99999999999h'])('%s never comes', (expireAfter) => {

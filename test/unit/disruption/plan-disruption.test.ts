@@ -90,6 +90,29 @@ test('a node stays for a pod that is preempting others on it', () => {
   expect(planDisruption(input).stays).toEqual({ a: { kind: 'wantedByPod', pod: 'default/vip' } });
 });
 
+test('a pod that never comes to fit holds the node that was launched for it only for a while', () => {
+  const input = inputOf({
+    pending: [{ name: 'picky', podSpec: { nodeSelector: { driver: 'loaded' } } }],
+    nodes: { a: { type: 'c1.4', plannedPods: ['picky'] } },
+  });
+  const { moves, reviewAtMs = 0 } = planDisruption(input);
+  expect(moves).toEqual([]);
+  const later = planDisruption({ ...input, snapshot: { ...input.snapshot, nowMs: reviewAtMs } });
+  expect(later.moves).toMatchObject([{ reason: 'Empty', claims: ['a'] }]);
+});
+
+test('a node whose pods cost nothing to evict is not empty', () => {
+  const input = inputOf({
+    nodes: { a: { type: 'c1.2', pods: [{ name: 'filler', podSpec: { priority: -(2 ** 30) } }] } },
+  });
+  expect(planDisruption(input).moves.map(({ reason }) => reason)).not.toContain('Empty');
+});
+
+test('a node that is backing off stays, and holds no room on an empty one', () => {
+  const input = inputOf({ nodes: { a: { type: 'c1.8', pods: [{ name: 'web' }] }, b: { type: 'c1.8' } } });
+  expect(planDisruption({ ...input, backingOff: ['a'] }).moves).toMatchObject([{ reason: 'Empty', claims: ['b'] }]);
+});
+
 test('a budget is named with the time at which it opens', () => {
   expect(
     describeStay({ kind: 'budget', reason: 'Underutilized', heldBy: 'budget 1 allows 0', untilMs: NOW_MS }),
