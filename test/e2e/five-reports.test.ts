@@ -124,7 +124,7 @@ test('after every node of a pool was replaced, history shows one cause and both 
 
   const text = await answer(sandbox, 'history', 'nodepool/unpinned');
   expect(text).toContain('2 nodes ended: 2 Drifted');
-  expect(text).toMatch(new RegExp(`Drifted .*${oldAmi}.*${newAmi}`));
+  expect(text).toMatch(new RegExp(`Drifted .* all: .*${oldAmi}.*${newAmi}`));
   const gone = await answer(sandbox, 'explain', `node/${old[0]?.status?.nodeName}`);
   expect(gone).toMatch(new RegExp(`is Gone[^]*went as Drifted.*${newAmi}[^]*1 other node of its pool`));
 
