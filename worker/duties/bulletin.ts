@@ -25,7 +25,7 @@ export const duty: Duty = {
     cache.claims.subscribe(signal, (claim, previous) => {
       if (claim?.status?.providerID && !previous?.status?.providerID) queue.add(BULLETIN_NAME, DEBOUNCE_MS);
     });
-    cache.crds.nodeClaim.subscribe(signal, () => queue.add(BULLETIN_NAME));
+    cache.crds.nodeClass.subscribe(signal, () => queue.add(BULLETIN_NAME));
     repeat(context, 'publish the bulletin', settings.awsRefreshInterval, () => queue.add(BULLETIN_NAME));
     let wasReachable = temporal.isReachable;
     repeat(context, 'publish the bulletin', CHECK_TEMPORAL_MS, () => {
@@ -40,7 +40,7 @@ async function publish(context: DutyContext): Promise<void> {
   const metadata = { name: BULLETIN_NAME, namespace: settings.joinerNamespace };
   const found = await kube.get(KINDS.configMap, metadata.name, metadata.namespace);
   // The controller outlives an uninstall, and must leave nothing behind it.
-  if (!cache.crd('nodeClaim')) return found && kube.delete(KINDS.configMap, found);
+  if (!cache.crd('nodeClass')) return found && kube.delete(KINDS.configMap, found);
   const data = { [BULLETIN_KEY]: JSON.stringify(await bulletinOf(context)) };
   if (found) await kube.update(KINDS.configMap, found, () => ({ data }));
   else if (!cache.configMap('uninstall')) await kube.create(KINDS.configMap, { metadata, data });
