@@ -14,7 +14,7 @@ const MAX_MESSAGE_LENGTH = 1_024;
 
 /** Kubernetes events. They are a courtesy: nothing waits for one, and repeats and floods are dropped. */
 export class EventRecorder {
-  private readonly recent = new LRUCache<string, true>({ max: 20_000, ttl: REPEAT_AFTER_MS });
+  private readonly recent = new LRUCache<string, string>({ max: 20_000, ttl: REPEAT_AFTER_MS });
   private readonly limit = pLimit(2);
 
   constructor(
@@ -32,11 +32,12 @@ export class EventRecorder {
 
   private record(type: string, { apiVersion, kind }: Kind, object: KubeObject, reason: string, message: string): void {
     const { name, namespace, uid } = object.metadata;
-    const key = `${uid}/${reason}/${message}`;
+    // `explain` reads a pod's latest event, so a reason that comes back is news again.
+    const key = kind === 'Pod' ? `${uid}/${reason}` : `${uid}/${reason}/${message}`;
     // Under a flood, the news of each single pod gives way first.
     const room = kind === 'Pod' && type === 'Normal' ? MAX_QUEUED / 10 : MAX_QUEUED;
-    if (this.recent.has(key) || this.limit.pendingCount >= room) return;
-    this.recent.set(key, true);
+    if (this.recent.get(key) === message || this.limit.pendingCount >= room) return;
+    this.recent.set(key, message);
     if (type === 'Warning' && kind !== 'Pod') this.log.warn({ kind, name, reason }, message);
     const now = formatTimestamp(Date.now());
     const event = {

@@ -92,6 +92,19 @@ describe('a trial', () => {
     expect(review(rollout, [pod('third', 'b', true)], TIMEOUT_MS).rollout.halt).toEqual(rollout.halt);
   });
 
+  test('whose drain is blocked gives way to the next node at the deadline', () => {
+    const claims = [
+      claim('a', 'v1', ['Initialized', 'Drifted'], { deletionTimestamp: formatTimestamp(START_MS) }),
+      other,
+      fresh,
+    ];
+    expect(review({ trial }, [], 1_000, claims)).toEqual({
+      rollout: { ...afresh, trial },
+      untilMs: START_MS + TIMEOUT_MS,
+    });
+    expect(review({ trial }, [], TIMEOUT_MS, claims).rollout).toEqual(afresh);
+  });
+
   test('does not halt for a workload that was scaled down, and is void once its disruption is undone', () => {
     expect(review({ trial }, []).rollout.trial).toEqual(trial);
     expect(review({ trial }, [], TIMEOUT_MS).rollout).toEqual(afresh);
