@@ -62,8 +62,8 @@ function heartbeating(context: Context): ActivityInterceptors {
 
 /** Temporal's routine news is of no use to an operator, so only its warnings show by default. */
 function forwardTo(log: Logger): TemporalLogger {
-  const write: TemporalLogger['log'] = (level, message, meta = {}) => {
-    const { workflowId, activityType, error } = meta as Record<string, unknown>;
+  const write = (level: string, message: string, meta: Record<string, unknown> = {}): void => {
+    const { workflowId, activityType, error } = meta;
     const facts = { workflowId, activityType, error: error === undefined ? undefined : messageOf(error) };
     log[level === 'ERROR' ? 'error' : level === 'WARN' ? 'warn' : 'debug'](facts, message);
   };

@@ -4,6 +4,9 @@ import { z } from 'zod';
 import { allPages, type Aws } from './clients.js';
 
 const dimensionSchema = z.object({ pricePerUnit: z.record(z.string(), z.coerce.number()) });
+/** The SDK gives each entry as a String object. */
+const priceListSchema = z.array(z.coerce.string()).optional();
+
 const productSchema = z.object({
   product: z.object({ attributes: z.object({ instanceType: z.string() }) }),
   terms: z.object({
@@ -30,8 +33,8 @@ export async function fetchOnDemandPrices({ pricing, region }: Aws): Promise<Map
       ...kind,
     }).map(([Field, Value]) => ({ Type: 'TERM_MATCH' as const, Field, Value }));
     const pages = paginateGetProducts({ client: pricing, pageSize: 100 }, { ServiceCode: 'AmazonEC2', Filters });
-    for (const entry of await allPages(pages, (page) => page.PriceList)) {
-      const { data } = productSchema.safeParse(JSON.parse(String(entry)));
+    for (const entry of await allPages(pages, (page) => priceListSchema.parse(page.PriceList))) {
+      const { data } = productSchema.safeParse(JSON.parse(entry));
       const price = Object.values(data?.terms.OnDemand ?? {})
         .flatMap(({ priceDimensions }) => Object.values(priceDimensions))
         .map(({ pricePerUnit }) => pricePerUnit[currency])

@@ -1,5 +1,5 @@
 import { deletionOf, planHandBack } from '../../activities/deletion/hand-back.js';
-import { ignoreGone, KubeClient } from '../../activities/kube/client.js';
+import { ignoreGone } from '../../activities/kube/client.js';
 import { KINDS } from '../../activities/kube/kinds.js';
 import { findInstallation } from '../inquiry/installation.js';
 import { confirm } from './confirm.js';

@@ -56,12 +56,3 @@ export class Fleet {
     this.scheduler = new SchedulerModel(berths, this.topology, market);
   }
 }
-
-interface Parts {
-  hosts: Cluster['hosts'];
-  residents: Cluster['residents'];
-  market: Cluster['market'];
-  grouping: Cluster['grouping'];
-  limits: Cluster['limits'];
-  bookings: Cluster['bookings'];
-}

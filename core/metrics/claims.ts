@@ -66,16 +66,14 @@ export const CLAIM_PROJECTIONS: Projection[] = [
     help: 'How long a node has been draining, while some pod on it cannot be evicted',
     labelNames: ['nodeclaim', 'node_name', 'nodepool'],
     samples: ({ claims, nowMs }) =>
-      claims
-        .filter(isDrainBlocked)
-        .map((claim) => [
-          {
-            nodeclaim: claim.metadata.name,
-            node_name: claim.status?.nodeName,
-            nodepool: labelOf(claim, LABELS.nodePool),
-          },
-          secondsSince(deletedAtMs(claim) ?? nowMs, nowMs),
-        ]),
+      claims.filter(isDrainBlocked).map((claim) => [
+        {
+          nodeclaim: claim.metadata.name,
+          node_name: claim.status?.nodeName,
+          nodepool: labelOf(claim, LABELS.nodePool),
+        },
+        secondsSince(deletedAtMs(claim) ?? nowMs, nowMs),
+      ]),
   },
   {
     name: 'joiner_nodes_retained',
