@@ -141,8 +141,6 @@ test('a surge is undone when its successor is late or its workflow is lost, and 
     await eventually(check, { intervalMs: 5, timeoutMs: 90_000 });
     await sandbox.controller.kill('SIGKILL');
     await meanwhile?.();
-    // A watch that is silent for a minute is closed.
-    await sandbox.run('kubectl', ['annotate', '--overwrite', 'pods,nodes', '--all', `example.com/killed-at=${step}`]);
     await sandbox.startController();
   };
   const isOwn = ({ metadata }: Claim) => metadata.annotations?.['joiner.sh/launched-by-disruption'] === disruptionNow();

@@ -107,7 +107,7 @@ export async function follow<K extends Kind>(
   onChange: (all: ObjectOf<K>[], changed: ObjectOf<K>) => void = () => {},
 ) {
   const objects = new Map<string, ObjectOf<K>>();
-  const response = await sandbox.kube.open('GET', `${collectionPath(kind)}?watch=1`);
+  const response = await sandbox.kube.open('GET', `${collectionPath(kind)}?watch=true`);
   const lines = createInterface({ input: response }).on('error', () => {});
   lines.on('line', (line) => {
     const { type, object } = JSON.parse(line) as { type: string; object: ObjectOf<K> };
