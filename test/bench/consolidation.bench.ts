@@ -96,8 +96,7 @@ function measurePass(base: Snapshot, fleet: string, instanceType: string) {
   const cpuMillis = Math.round((user + system) / 1000);
   const going = moves.flatMap(({ claims }) => claims).length;
   const reasons = [...groupBy(Object.values(stays), ({ kind }) => kind)].map(([kind, all]) => `${all.length} ${kind}`);
-  // On a busy machine the clock also counts other processes, and the CPU time is the nearer bound.
-  const isMet = Math.min(millis, cpuMillis) <= MAX_PASS_MILLIS && going + Object.keys(stays).length === NODES;
+  const isMet = millis <= MAX_PASS_MILLIS && going + Object.keys(stays).length === NODES;
   return { fleet, pods: cluster.workloadPods.length, millis, cpuMillis, going, staying: reasons.join(', '), isMet };
 }
 
