@@ -31,6 +31,7 @@ Faults:
   stop-instance --instance ID
   reservation-interruption --instance ID [--notice S]
   spot-price --instance-type T --price P [--zone Z]
+  not-offered --instance-type T [--zone Z]
   clear`;
 
 const lifecycle = () => import('../../infra/sandbox/lifecycle.js');
