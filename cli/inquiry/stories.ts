@@ -1,5 +1,7 @@
 import { defaultPayloadConverter } from '@temporalio/client';
+import type { Payload } from '@temporalio/common';
 import { hostname } from 'node:os';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
 import { messageOf } from '../../core/errors.js';
 import type { Bulletin } from '../../core/explain/bulletin.js';
@@ -12,6 +14,7 @@ import type { InquiryOptions } from './options.js';
 import { routeToTemporal } from './temporal-route.js';
 
 const PAGE_SIZE = 1_000;
+const SEND_MS = 5;
 const PAGE_TIMEOUT_MS = 30_000;
 
 const optional = z.string().optional();
@@ -64,21 +67,28 @@ async function listStories(settings: Settings, { sinceMs, nodeClaim }: StoryQuer
   ].join(' AND ');
   const request = { namespace: settings.temporalNamespace, query, pageSize: PAGE_SIZE };
   const stories: Story[] = [];
+  const askFor = (nextPageToken?: Uint8Array) =>
+    client.withDeadline(Date.now() + PAGE_TIMEOUT_MS, () =>
+      client.workflowService.listWorkflowExecutions({ ...request, nextPageToken }),
+    );
   try {
-    let nextPageToken: Uint8Array | undefined;
-    do {
-      const page = await client.withDeadline(Date.now() + PAGE_TIMEOUT_MS, () =>
-        client.workflowService.listWorkflowExecutions({ ...request, nextPageToken }),
-      );
-      for (const { memo } of page.executions) {
-        const payload = memo?.fields?.story;
-        const story = payload && storySchema.safeParse(defaultPayloadConverter.fromPayload(payload)).data;
-        if (story) stories.push(story);
-      }
-      nextPageToken = page.nextPageToken;
-    } while (nextPageToken.length > 0);
+    let page = await askFor();
+    while (page.nextPageToken.length > 0) {
+      const { executions } = page;
+      // Temporal takes longer to list a page than this takes to read one, so the next request goes out first.
+      const reading = sleep(SEND_MS).then(() => stories.push(...storiesIn(executions)));
+      [page] = await Promise.all([askFor(page.nextPageToken), reading]);
+    }
+    stories.push(...storiesIn(page.executions));
   } finally {
     await temporal.close();
   }
   return mergeRuns(stories);
+}
+
+function storiesIn(runs: { memo?: { fields?: Record<string, Payload> | null } | null }[]): Story[] {
+  return runs.flatMap(({ memo }) => {
+    const payload = memo?.fields?.story;
+    return (payload && storySchema.safeParse(defaultPayloadConverter.fromPayload(payload)).data) ?? [];
+  });
 }

@@ -31,7 +31,7 @@ function planOnce(file: string) {
   const { status, stdout, stderr } = node('--import', REPORT_MEMORY, join(root, 'dist/cli/main.js'), ...command);
   if (status !== 0) throw new Error(`joiner plan failed on ${file}: ${stderr}`);
   const { planMillis } = JSON.parse(stdout) as { planMillis: number };
-  return { stdout, planMillis, memoryMb: Math.round(Number(stderr) / 1024) };
+  return { stdout, planMillis, memoryMb: Math.round(Number(stderr.trim().split('\n').at(-1)) / 1024) };
 }
 
 function measure({ workload, maxRatio, maxMillis }: (typeof TARGETS)[number], scratch: string) {
