@@ -43,15 +43,20 @@ export async function steerWhenDue(
   const { steerPods, initializationTimeout } = services.settings;
   const heldUntilMs = reachedAtMs(claim, 'Registered') + Math.min(LONGEST_HOLD_MS, initializationTimeout / 2);
   if (Date.now() < heldUntilMs && initializationOf(claim, node) !== ONLY_HELD) return { node, heldUntilMs };
-  await letDaemonsIn(services, node);
+  const areDaemonsIn = await letDaemonsIn(services, node);
+  // A DaemonSet's pod that comes after the planned ones may find the node full, and then stays Pending.
+  if (!areDaemonsIn && Date.now() < heldUntilMs) return { node, heldUntilMs: Date.now() };
   return { node: await roundsOf(services).load({ node, pods: steerPods ? plannedPodsOf(claim) : [] }) };
 }
 
-async function letDaemonsIn({ cache }: Services, node: Node): Promise<void> {
+/** Returns whether they all came within a short wait. */
+async function letDaemonsIn({ cache }: Services, node: Node): Promise<boolean> {
   const untilMs = Date.now() + LONGEST_WAIT_MS;
-  while (Date.now() < untilMs && awaitsDaemons(node, cache.pods.lookUp(node.metadata.name), cache.daemonSets.list())) {
+  while (awaitsDaemons(node, cache.pods.lookUp(node.metadata.name), cache.daemonSets.list())) {
+    if (Date.now() >= untilMs) return false;
     await sleep(SETTLE_MS);
   }
+  return true;
 }
 
 const rounds = new WeakMap<Services, DataLoader<Opening, Node>>();
