@@ -3,8 +3,10 @@ import { transformFile } from '@swc/core';
 import { bundleWorkflowCode, DefaultLogger } from '@temporalio/worker';
 import { chmod, mkdir, readdir, rm, writeFile } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
+import { TrimmedLibraries } from './trimmed-libraries.js';
 
 const ROOMS = ['core', 'workflows', 'activities', 'worker', 'cli', 'infra/sandbox'];
+const libraries = new TrimmedLibraries();
 
 async function compile(source) {
   const { code } = await transformFile(source, {
@@ -12,7 +14,7 @@ async function compile(source) {
   });
   const target = join('dist', source.replace(/\.ts$/, '.js'));
   await mkdir(dirname(target), { recursive: true });
-  await writeFile(target, code);
+  await writeFile(target, libraries.redirect(code, target));
 }
 
 process.chdir(join(import.meta.dirname, '../..'));
@@ -21,6 +23,7 @@ for (const room of ROOMS) {
   const files = await readdir(room, { recursive: true });
   await Promise.all(files.filter((file) => file.endsWith('.ts')).map((file) => compile(join(room, file))));
 }
+await libraries.write();
 await chmod('dist/cli/main.js', 0o755);
 
 const { code } = await bundleWorkflowCode({

@@ -1,0 +1,51 @@
+// Joiner uses a few dozen of the thousands of calls in these libraries. Loading them whole costs each start 2 s and 90 MB.
+import { build } from 'esbuild';
+import { dirname, join, relative } from 'node:path';
+
+const FOLDER = 'dist/libraries';
+const IMPORT = /^import \{([^}]+)\} from '(@aws-sdk\/client-\w+|@kubernetes\/client-node)';$/gm;
+
+const fileOf = (library) => library.slice(1).replace('/', '-');
+
+/** Collects what the compiled code takes from the large libraries, and writes copies that hold only that. */
+export class TrimmedLibraries {
+  #usedNames = new Map();
+
+  /** Returns the code of the file `target` with its imports pointing at the copies. */
+  redirect(code, target) {
+    return code.replace(IMPORT, (_, names, library) => {
+      const imported = names.split(',').map((name) => name.trim().split(' ')[0]);
+      this.#usedNames.set(library, new Set([...(this.#usedNames.get(library) ?? []), ...imported]));
+      return `import {${names}} from '${relative(dirname(target), join(FOLDER, fileOf(library)))}.js';`;
+    });
+  }
+
+  async write() {
+    const usedParts = {
+      name: 'used-parts',
+      setup: (bundler) => {
+        bundler.onResolve({ filter: /^used:/ }, ({ path }) => ({ path: path.slice(5), namespace: 'used' }));
+        bundler.onLoad({ filter: /./, namespace: 'used' }, ({ path }) => ({
+          contents: `export { ${[...this.#usedNames.get(path)].sort().join(', ')} } from '${path}';`,
+          resolveDir: '.',
+        }));
+      },
+    };
+    await build({
+      entryPoints: [...this.#usedNames.keys()].map((library) => ({ in: `used:${library}`, out: fileOf(library) })),
+      plugins: [usedParts],
+      outdir: FOLDER,
+      bundle: true,
+      splitting: true,
+      platform: 'node',
+      format: 'esm',
+      mainFields: ['module', 'main'],
+      // Some of what they depend on is CommonJS.
+      banner: {
+        js: "import { createRequire as requireFrom } from 'node:module'; const require = requireFrom(import.meta.url);",
+      },
+      preserveSymlinks: true,
+      logLevel: 'error',
+    });
+  }
+}
