@@ -78,7 +78,11 @@ test('in a weekly freeze, empty nodes go, and an underused one names the budget 
   expect(conditionOf(stayed[0], 'Consolidatable')?.status).toBe('True');
   expect(stayed[0]?.status?.lastPodEventTime).toBeDefined();
   expect(await disruptionRuns(sandbox, first)).toEqual([]);
-  expect((await eventsOf(sandbox, first)).filter((event) => event.startsWith('DisruptionBlocked'))).toHaveLength(1);
+  // While its neighbours were starting, it may have been kept for their waiting pods, and have said that too.
+  await eventually(async () => {
+    const blocked = (await eventsOf(sandbox, first)).filter((event) => event.startsWith('DisruptionBlocked'));
+    expect(blocked.filter((event) => event.includes('budget 1'))).toEqual([expect.stringContaining(opening)]);
+  });
   expect(conditionOf(await sandbox.get('nodepools', 'tooling'), 'DisruptionAllowed')).toMatchObject({
     reason: 'BudgetClosed',
     message: expect.stringContaining(opening),

@@ -1,4 +1,4 @@
-import { expect } from '@jest/globals';
+import assert from 'node:assert/strict';
 import { CONFIG_MAPS } from '../../core/api/names.js';
 import { tolerate, type KubeApi, type KubeList } from '../../infra/sandbox/kube-api.js';
 import type { Stored } from '../../infra/sandbox/kube-types.js';
@@ -30,7 +30,7 @@ export async function emptyCluster(kube: KubeApi): Promise<void> {
   await eventually(async () => {
     const found: string[][] = [];
     for (const kinds of REMOVAL_ORDER) found.push(...(await Promise.all(kinds.map((kind) => forceAway(kube, kind)))));
-    expect(found.flat()).toEqual([]);
+    assert.deepEqual(found.flat(), []);
   });
   await kube.delete(collectionPath('events', 'default'));
   // The next controller need not wait for a killed one's Lease to lapse.
