@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { nodeClaimSpecSchema, nodeClaimStatusSchema } from './nodeclaim.js';
 import { nodeClassSpecSchema, nodeClassStatusSchema } from './nodeclass.js';
 import { nodePoolSpecSchema, nodePoolStatusSchema } from './nodepool.js';
+import { PRUNE_GUARDS } from './prune-guards.js';
 
 export type OpenApiSchema = z.core.JSONSchema.BaseSchema;
 
@@ -26,7 +27,7 @@ interface Resource {
 export interface Crd {
   apiVersion: string;
   kind: string;
-  metadata: { name: string };
+  metadata: { name: string; annotations: Record<string, string> };
   spec: object;
 }
 
@@ -104,7 +105,7 @@ function crdOf({ group, names, description, spec, status, required, scale, colum
   return {
     apiVersion: 'apiextensions.k8s.io/v1',
     kind: 'CustomResourceDefinition',
-    metadata: { name: `${names.plural}.${group}` },
+    metadata: { name: `${names.plural}.${group}`, annotations: Object.fromEntries(Object.values(PRUNE_GUARDS)) },
     spec: {
       group,
       scope: 'Cluster',

@@ -1,9 +1,10 @@
 import { stringify } from 'yaml';
 import { customResourceDefinitions } from '../../core/api/crd.js';
 
-export const CRD_FOLDER = new URL('../crds/', import.meta.url);
+/** A chart cannot read a file outside its folder, so the CRD chart has its own. */
+export const CRD_FOLDERS = ['../crds/', '../chart-crds/templates/'].map((path) => new URL(path, import.meta.url));
 
-/** What infra/crds should hold, by file name. */
+/** What each of those folders should hold, by file name. */
 export function crdFiles(): Record<string, string> {
   return Object.fromEntries(
     customResourceDefinitions().map((crd) => [

@@ -1,4 +1,6 @@
 import { writeFileSync } from 'node:fs';
-import { CRD_FOLDER, crdFiles } from './crd-files.js';
+import { CRD_FOLDERS, crdFiles } from './crd-files.js';
 
-for (const [name, text] of Object.entries(crdFiles())) writeFileSync(new URL(name, CRD_FOLDER), text);
+for (const [name, text] of Object.entries(crdFiles())) {
+  for (const folder of CRD_FOLDERS) writeFileSync(new URL(name, folder), text);
+}

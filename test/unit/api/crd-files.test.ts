@@ -1,8 +1,10 @@
 import { expect, test } from '@jest/globals';
 import { readdirSync, readFileSync } from 'node:fs';
-import { CRD_FOLDER, crdFiles } from '../../../infra/scripts/crd-files.js';
+import { CRD_FOLDERS, crdFiles } from '../../../infra/scripts/crd-files.js';
 
-test('infra/crds is what `npm run crds` writes', () => {
-  const committed = readdirSync(CRD_FOLDER).map((name) => [name, readFileSync(new URL(name, CRD_FOLDER), 'utf8')]);
-  expect(Object.fromEntries(committed)).toEqual(crdFiles());
+test('infra/crds and the CRD chart are what `npm run crds` writes', () => {
+  for (const folder of CRD_FOLDERS) {
+    const committed = readdirSync(folder).map((name) => [name, readFileSync(new URL(name, folder), 'utf8')]);
+    expect(Object.fromEntries(committed)).toEqual(crdFiles());
+  }
 });

@@ -1,0 +1,113 @@
+{{- /* A role and its binding. Takes `root`, `suffix`, and a `namespace` unless it is for the cluster. The rules follow. */}}
+{{- define "joiner.role" -}}
+{{- $kind := .namespace | empty | ternary "ClusterRole" "Role" }}
+{{- $name := print (include "joiner.fullname" .root) (.suffix | default "") }}
+{{- range $object := list (print $kind "Binding") $kind }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ $object }}
+metadata:
+  name: {{ $name }}
+  {{- with $.namespace }}
+  namespace: {{ quote . }}
+  {{- end }}
+  {{- include "joiner.marks" $ | nindent 2 }}
+{{- if ne $object $kind }}
+roleRef: { apiGroup: rbac.authorization.k8s.io, kind: {{ $kind }}, name: {{ $name }} }
+subjects:
+  - { kind: ServiceAccount, name: {{ include "joiner.serviceAccountName" $.root }}, namespace: {{ quote $.root.Release.Namespace }} }
+{{- end }}
+{{- end }}
+{{- end }}
+
+{{- $settings := .Values.settings }}
+{{- include "joiner.role" (dict "root" .) }}
+rules:
+  - apiGroups: [karpenter.sh]
+    resources: [nodeclaims]
+    verbs: [get, list, watch, create, patch, delete]
+  # Joiner deletes pools, classes and CRDs only for `joiner uninstall`.
+  - apiGroups: [karpenter.sh]
+    resources: [nodepools]
+    verbs: [get, list, watch, patch, delete]
+  - apiGroups: [karpenter.k8s.aws]
+    resources: [ec2nodeclasses]
+    verbs: [get, list, watch, patch, delete]
+  - apiGroups: [apiextensions.k8s.io]
+    resources: [customresourcedefinitions]
+    resourceNames: [nodepools.karpenter.sh, nodeclaims.karpenter.sh, ec2nodeclasses.karpenter.k8s.aws]
+    verbs: [get, list, watch, patch, delete]
+  - apiGroups: [karpenter.sh]
+    resources: [nodeclaims/status, nodepools/status]
+    verbs: [patch]
+  - apiGroups: [karpenter.k8s.aws]
+    resources: [ec2nodeclasses/status]
+    verbs: [patch]
+  # A surge relabels a pod, and a deadline deletes one.
+  - apiGroups: ['']
+    resources: [nodes, pods]
+    verbs: [get, list, watch, patch, delete]
+  # To nominate a waiting pod to the node that was planned for it.
+  - apiGroups: ['']
+    resources: [pods/status]
+    verbs: [patch]
+  - apiGroups: ['']
+    resources: [pods/eviction, events]
+    verbs: [create]
+  - apiGroups: ['']
+    resources: [namespaces, persistentvolumeclaims, persistentvolumes]
+    verbs: [list, watch]
+  - apiGroups: [apps]
+    resources: [daemonsets]
+    verbs: [list, watch]
+  - apiGroups: [apps]
+    resources: [replicasets, deployments]
+    verbs: [get]
+  - apiGroups: [policy]
+    resources: [poddisruptionbudgets]
+    verbs: [list, watch]
+  - apiGroups: [storage.k8s.io]
+    resources: [storageclasses, csinodes, volumeattachments]
+    verbs: [list, watch]
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [validatingwebhookconfigurations]
+    resourceNames: [joiner-webhook]
+    verbs: [get, patch, delete]
+  # Karpenter may be in any namespace.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [karpenter-leader-election]
+    verbs: [get, list, watch{{ if $settings.takeOverFromKarpenter }}, patch{{ end }}]
+
+{{- include "joiner.role" (dict "root" . "namespace" .Release.Namespace) }}
+rules:
+  - apiGroups: ['']
+    resources: [configmaps]
+    resourceNames: [joiner-pause, joiner-uninstall, joiner-bulletin]
+    verbs: [get, list, watch, patch, delete]
+  # RBAC cannot limit a create by name.
+  - apiGroups: ['']
+    resources: [configmaps]
+    verbs: [create]
+  - apiGroups: ['']
+    resources: [secrets]
+    resourceNames: [joiner-webhook]
+    verbs: [get, patch, delete]
+
+{{- include "joiner.role" (dict "root" . "suffix" "-lease" "namespace" ($settings.leaderElectionNamespace | default .Release.Namespace)) }}
+rules:
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [{{ $settings.leaderElectionName | default "joiner-leader-election" | quote }}]
+    verbs: [get, patch]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [create]
+
+{{- include "joiner.role" (dict "root" . "suffix" "-dns" "namespace" "kube-system") }}
+rules:
+  # Nodes are told its address.
+  - apiGroups: ['']
+    resources: [services]
+    resourceNames: [kube-dns]
+    verbs: [get]

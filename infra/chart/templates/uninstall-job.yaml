@@ -1,0 +1,26 @@
+{{- if .Values.uninstall.deleteNodes }}
+{{- $hook := dict "helm.sh/hook" "pre-delete" "helm.sh/hook-delete-policy" "before-hook-creation,hook-succeeded" }}
+{{- $labels := dict "app.kubernetes.io/component" "uninstall" }}
+# Helm waits for this while the controller still runs, and removes nothing if it fails.
+apiVersion: batch/v1
+kind: Job
+metadata:
+  name: {{ include "joiner.fullname" . }}-uninstall
+  namespace: {{ quote .Release.Namespace }}
+  {{- include "joiner.marks" (dict "root" . "labels" $labels "annotations" $hook) | nindent 2 }}
+spec:
+  backoffLimit: 2
+  template:
+    metadata:
+      labels: {{- mergeOverwrite (dict) .Values.podLabels (include "joiner.selectorLabels" . | fromYaml) $labels | toYaml | nindent 8 }}
+    spec:
+      {{- include "joiner.podSpec" . | nindent 6 }}
+      restartPolicy: Never
+      containers:
+        - name: uninstall
+          {{- include "joiner.container" (dict "root" . "image" .Values.controller.image) | nindent 10 }}
+          args: [uninstall, --yes, --grace-period={{ int .Values.uninstall.gracePeriodSeconds }}]
+          env: {{- include "joiner.settingsEnv" . | trim | nindent 12 }}
+          resources:
+            requests: { cpu: 100m, memory: 256Mi }
+{{- end }}

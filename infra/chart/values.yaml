@@ -1,0 +1,115 @@
+# Where Karpenter's chart has a value, it has the same name here. docs/install.md explains the choices.
+
+# Any setting of `joiner run --help`, in camel case. One that is left out keeps Joiner's default.
+settings:
+  # Required.
+  clusterName: ''
+  # The SQS queue's name. With none, a spot instance ends without a drain.
+  interruptionQueue: ''
+  # For example spotToSpotConsolidation: true
+  featureGates: {}
+  # Adopt Karpenter's nodes. Also lets Joiner hold Karpenter's Lease.
+  takeOverFromKarpenter: false
+logLevel: info
+
+controller:
+  image:
+    # A placeholder: no image is published. Build infra/Dockerfile and push it to a registry of yours.
+    repository: registry.invalid/build-your-own/joiner
+    # The chart's appVersion if empty.
+    tag: ''
+    digest: ''
+  resources:
+    requests: { cpu: 500m, memory: 1Gi }
+  env: []
+  envFrom: []
+  extraVolumeMounts: []
+  metrics: { port: 8080 }
+  healthProbe: { port: 8081 }
+
+# More than one needs an external Temporal.
+replicas: 1
+
+temporal:
+  # embedded: Temporal's development server, as a sidecar on loopback. external: a Temporal of yours, or Temporal Cloud.
+  mode: embedded
+  embedded:
+    image: { repository: temporalio/temporal, tag: 1.7.0, digest: '' }
+    resources:
+      requests: { cpu: 250m, memory: 512Mi }
+    # Without a volume, history goes with the pod. Nothing else does.
+    persistence: { enabled: false, size: 10Gi, storageClassName: '', existingClaim: '' }
+  external:
+    # HOST:PORT
+    address: ''
+    namespace: default
+    tls:
+      # Any other value here, or an API key, implies it.
+      enabled: false
+      # The name on Temporal's certificate, if not that of its address.
+      serverName: ''
+      # The CA that signed Temporal's certificate, if not a public one.
+      caSecret: { name: '', key: ca.crt }
+      # For mTLS: a Secret with tls.crt and tls.key.
+      clientCertSecret: { name: '' }
+    apiKeySecret: { name: '', key: api-key }
+
+# Without the webhook, `kubectl delete --grace-period` has no effect on nodes, pools and classes.
+webhook:
+  enabled: true
+  port: 8443
+
+# Makes `helm uninstall` run `joiner uninstall` first, which ENDS EVERY NODE of Joiner's and removes the CRDs.
+uninstall:
+  deleteNodes: false
+  gracePeriodSeconds: 180
+
+serviceAccount:
+  create: true
+  # The release's full name if empty. A Pod Identity association names this account.
+  name: ''
+  # For IRSA: eks.amazonaws.com/role-arn
+  annotations: {}
+
+service:
+  annotations: {}
+serviceMonitor:
+  enabled: false
+  additionalLabels: {}
+  endpointConfig: {}
+podDisruptionBudget:
+  maxUnavailable: 1
+
+priorityClassName: system-cluster-critical
+nodeSelector:
+  kubernetes.io/os: linux
+# Whatever this says, the pods also keep off nodes with the label karpenter.sh/nodepool.
+affinity: {}
+# One with no labelSelector gets that of Joiner's pods.
+topologySpreadConstraints:
+  - { maxSkew: 1, topologyKey: topology.kubernetes.io/zone, whenUnsatisfiable: ScheduleAnyway }
+tolerations:
+  - { key: CriticalAddonsOnly, operator: Exists }
+podSecurityContext:
+  runAsNonRoot: true
+  runAsUser: 65532
+  runAsGroup: 65532
+  fsGroup: 65532
+  seccompProfile: { type: RuntimeDefault }
+# Use Default if the cluster's DNS runs on nodes that Joiner must launch first.
+dnsPolicy: ClusterFirst
+dnsConfig: {}
+# Needs an external Temporal.
+hostNetwork: false
+terminationGracePeriodSeconds: 30
+revisionHistoryLimit: 10
+imagePullPolicy: IfNotPresent
+imagePullSecrets: []
+extraVolumes: []
+
+nameOverride: ''
+fullnameOverride: ''
+additionalLabels: {}
+additionalAnnotations: {}
+podLabels: {}
+podAnnotations: {}
