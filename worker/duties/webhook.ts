@@ -12,7 +12,7 @@ import { repeat } from '../work-queue.js';
 export const duty: Duty = {
   runsOn: 'everyReplica',
   async start(context) {
-    const { settings, kube, log } = context;
+    const { settings, log } = context;
     const host = webhookHostOf(settings);
     if (!host) return log.warn('with no WEBHOOK_SERVICE or WEBHOOK_HOST, kubectl delete --grace-period has no effect');
 
@@ -30,7 +30,7 @@ export const duty: Duty = {
       const certificate = certificateToServe(credentials, host, Date.now());
       if (certificate && certificate.cert !== servedCert) server.setSecureContext(certificate);
       servedCert = certificate?.cert;
-      if (mayRegister) await register(kube, webhooksOf(settings, port, credentials));
+      if (mayRegister) await register(context, webhooksOf(settings, port, credentials));
     };
     await refresh(true).catch((cause: unknown) => {
       throw new Error(`cannot register the webhook: ${messageOf(cause)}`, { cause });

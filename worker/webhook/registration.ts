@@ -1,8 +1,9 @@
 import { WEBHOOK_CONFIGURATION, WEBHOOK_NAME } from '../../activities/deletion/own-objects.js';
 import type { KubeClient } from '../../activities/kube/client.js';
 import { hasStatus } from '../../activities/kube/connection.js';
-import { KINDS } from '../../activities/kube/kinds.js';
+import { KINDS, type Kind } from '../../activities/kube/kinds.js';
 import type { Services } from '../../activities/services.js';
+import type { KubeObject } from '../../core/api/metadata.js';
 import { CRD_NAMES } from '../../core/api/names.js';
 import { fromSecretData, renewed, toSecretData, type Credentials } from './credentials.js';
 
@@ -22,16 +23,17 @@ export async function sharedCredentials(services: Services, host: string): Promi
     await kube.update(KINDS.secret, secret, (current) => (current === secret ? { data } : undefined));
   } else {
     if (!(await isInstalled(kube))) return undefined;
-    await kube.create(KINDS.secret, { metadata, data }).catch(ignoreTaken);
+    await create(services, KINDS.secret, { metadata, data });
   }
   return fromSecretData((await kube.get(KINDS.secret, metadata.name, metadata.namespace))?.data);
 }
 
-export async function register(kube: KubeClient, webhooks: object[]): Promise<void> {
+export async function register(services: Services, webhooks: object[]): Promise<void> {
+  const { kube } = services;
   const found = await kube.get(WEBHOOK_CONFIGURATION, WEBHOOK_NAME);
   if (found) await kube.update(WEBHOOK_CONFIGURATION, found, () => ({ webhooks }));
   else if (await isInstalled(kube)) {
-    await kube.create(WEBHOOK_CONFIGURATION, { metadata: { name: WEBHOOK_NAME, labels }, webhooks }).catch(ignoreTaken);
+    await create(services, WEBHOOK_CONFIGURATION, { metadata: { name: WEBHOOK_NAME, labels }, webhooks });
   }
 }
 
@@ -40,6 +42,16 @@ async function isInstalled(kube: KubeClient): Promise<boolean> {
   return (await kube.get(KINDS.crd, CRD_NAMES.nodeClass)) !== undefined;
 }
 
-function ignoreTaken(error: unknown): void {
-  if (!hasStatus(error, 409)) throw error;
+/** The chart makes both objects itself, and lets Joiner only fill them in. Nodes must not wait for someone to mend that. */
+async function create(
+  { kube, log }: Services,
+  kind: Kind,
+  object: KubeObject & Record<string, unknown>,
+): Promise<void> {
+  await kube.create(kind, object).catch((error: unknown) => {
+    if (!hasStatus(error, 403, 409)) throw error;
+    if (error.status === 409) return;
+    const problem = `the ${kind.kind} ${WEBHOOK_NAME} is missing, so kubectl delete --grace-period has no effect`;
+    log.warn({ error: error.message }, `${problem}; helm upgrade puts it back`);
+  });
 }
