@@ -150,13 +150,14 @@ export class FaultProxy {
     callOf: (request: IncomingMessage, body: string) => Call,
   ): Promise<number> {
     const serve = async (request: IncomingMessage, response: ServerResponse) => {
-      const body = await text(request);
-      const options = { host: HOST, port, agent, method: request.method, path: request.url, headers: request.headers };
+      const call = callOf(request, await text(request));
       const open = () =>
-        new Promise<IncomingMessage>((resolve, reject) =>
-          transport.request(options, resolve).on('error', reject).end(body),
-        );
-      const exchange = new Exchange(callOf(request, body), response, open);
+        new Promise<IncomingMessage>((resolve, reject) => {
+          const headers = { ...request.headers, 'content-length': Buffer.byteLength(call.body) };
+          const options = { host: HOST, port, agent, method: request.method, path: request.url, headers };
+          transport.request(options, resolve).on('error', reject).end(call.body);
+        });
+      const exchange = new Exchange(call, response, open);
       this.exchanges.add(exchange);
       response.once('close', () => this.exchanges.delete(exchange));
       try {

@@ -5,11 +5,13 @@ export interface Call {
   target: 'kubernetes' | 'aws';
   /** AWS's own name, as in `CreateFleet`; or the method and resource, as in `PATCH nodeclaims/status` and `WATCH pods`. */
   action: string;
+  path: string;
   /** Kubernetes only: the plural, as in `nodeclaims`, and the object's name. */
   resource?: string;
   name?: string;
   /** Kubernetes' query, or the form of a call to EC2 or IAM. */
   parameters: URLSearchParams;
+  /** A hook may change it before it is sent. */
   body: string;
   /** Whether it asks for a change. A dry run does not. */
   isWrite: boolean;
@@ -26,7 +28,7 @@ export function kubernetesCall({ method = 'GET', url = '' }: IncomingMessage, bo
   const isWatch = ['true', '1'].includes(parameters.get('watch') ?? '');
   const action = `${isWatch ? 'WATCH' : method} ${resource ?? path}${subresource ? `/${subresource}` : ''}`;
   const isWrite = method !== 'GET' && !parameters.has('dryRun');
-  return { target: 'kubernetes', action, resource, name, parameters, body, isWrite, isWatch };
+  return { target: 'kubernetes', action, path, resource, name, parameters, body, isWrite, isWatch };
 }
 
 export function awsCall({ headers, url = '' }: IncomingMessage, body: string): Call {
@@ -34,5 +36,5 @@ export function awsCall({ headers, url = '' }: IncomingMessage, body: string): C
   const parameters = new URLSearchParams(jsonAction ? '' : body);
   const action = jsonAction ?? parameters.get('Action') ?? (url.startsWith('/clusters/') ? 'DescribeCluster' : url);
   const isWrite = !AWS_READ.test(action) && parameters.get('DryRun') !== 'true';
-  return { target: 'aws', action, parameters, body, isWrite, isWatch: false };
+  return { target: 'aws', action, path: url, parameters, body, isWrite, isWatch: false };
 }
