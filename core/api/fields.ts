@@ -65,8 +65,13 @@ export const fullCondition = terseCondition
 
 /** The API server takes a null field, such as YAML's bare `limits:`, for an absent one. */
 export function withoutNulls(value: unknown): unknown {
+  if (!holdsNull(value)) return value;
   if (Array.isArray(value)) return value.map(withoutNulls);
-  if (typeof value !== 'object' || value === null) return value;
   const present = Object.entries(value).filter(([, field]) => field !== null);
   return Object.fromEntries(present.map(([name, field]) => [name, withoutNulls(field)]));
+}
+
+function holdsNull(value: unknown): value is object {
+  if (typeof value !== 'object' || value === null) return false;
+  return Object.values(value).some((field) => field === null || holdsNull(field));
 }

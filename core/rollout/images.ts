@@ -31,21 +31,25 @@ export function goodImagesOf({ pool, nodeClass }: Source): GoodImage[] {
   return stored.filter(({ family }) => nodeClass && family === amiFamilyOf(nodeClass));
 }
 
+const isBooted = (known: GoodImage[], imageId: string): boolean =>
+  known.some((good) => good.image.id === imageId && good.hasBooted);
+
 export function hasBooted(source: Source, imageId: string): boolean {
-  return goodImagesOf(source).some((good) => good.image.id === imageId && good.hasBooted);
+  return isBooted(goodImagesOf(source), imageId);
 }
 
 /** Adds the class's present AMIs once a node has started from one of them, and drops those that a halt blames. */
 export function learnImages(source: Source, claims: readonly NodeClaim[], halt: Halt | undefined): GoodImage[] {
   const { nodeClass } = source;
   const running = new Set(claims.filter((claim) => isTrue(claim, 'Initialized')).map(({ status }) => status?.imageID));
+  const known = goodImagesOf(source);
   const present = (nodeClass?.status?.amis ?? []).map((image) => ({
     image,
     family: String(nodeClass && amiFamilyOf(nodeClass)),
-    hasBooted: running.has(image.id) || hasBooted(source, image.id),
+    hasBooted: running.has(image.id) || isBooted(known, image.id),
   }));
   const learnt = present.some(({ image }) => running.has(image.id)) ? present : [];
-  const earlier = goodImagesOf(source).filter(({ image }) => !learnt.some((one) => one.image.id === image.id));
+  const earlier = known.filter(({ image }) => !learnt.some((one) => one.image.id === image.id));
   const good = [...learnt, ...earlier].filter(({ image }) => !halt?.standIns[image.id]);
   return [...groupBy(good, ({ image }) => kindOf(image)).values()].flatMap((some) => some.slice(0, KEPT_OF_EACH_KIND));
 }
