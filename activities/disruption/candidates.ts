@@ -10,7 +10,7 @@ import { whyCancel } from '../../core/disruption/recheck.js';
 import { releaseOf } from '../../core/rollout/surge.js';
 import { groupBy } from '../../core/scheduling/collections.js';
 import { done, waiting } from '../../core/step.js';
-import { hasStatus } from '../kube/connection.js';
+import { hasStatus, isRefusal } from '../kube/connection.js';
 import { KINDS } from '../kube/kinds.js';
 import { endClaim } from '../nodeclaim/end-claim.js';
 import { recordTrial } from '../rollout/record.js';
@@ -43,7 +43,7 @@ export async function taintCandidates({ services, order, candidates }: OpenDisru
       ),
     );
   } catch (error) {
-    if (!hasStatus(error, 400, 403, 422, 500)) throw error;
+    if (!isRefusal(error) && !hasStatus(error, 500)) throw error;
     const why = `Kubernetes refuses to taint a node: ${error.message}`;
     const untilMs = order.decidedAtMs + TAINT_REFUSED_FOR_MS;
     return Date.now() < untilMs ? waiting(why, { untilMs, pollUpToMs: RETRY_UP_TO_MS }) : failed(why);
@@ -115,7 +115,7 @@ async function lookAndDelete(open: OpenDisruption): Promise<DisruptionStep> {
       services.events.normal(KINDS.node, node, 'DisruptionTerminating', message);
     });
   } catch (error) {
-    if (!hasStatus(error, 400, 403, 422)) throw error;
+    if (!isRefusal(error)) throw error;
     return failed(`Kubernetes refuses to delete a NodeClaim: ${error.message}`);
   }
   return done();

@@ -12,7 +12,7 @@ import { CLAIM_READY_NEEDS, initializationOf, ONLY_HELD, reachedAtMs } from '../
 import { hasFailedToStart, nameWithNode } from '../../core/rollout/halt.js';
 import { claimFor } from '../../core/scheduling/claim-template.js';
 import { done, waiting } from '../../core/step.js';
-import { hasStatus } from '../kube/connection.js';
+import { isRefusal } from '../kube/connection.js';
 import { KINDS } from '../kube/kinds.js';
 import { createClaim } from '../nodeclaim/create-claim.js';
 import { OpenClaim } from '../nodeclaim/open-claim.js';
@@ -36,7 +36,7 @@ export async function launchReplacements(open: OpenDisruption, replacements: Rep
     try {
       await createClaim(services, replacementClaim(open, pool, replacement, name));
     } catch (error) {
-      if (!hasStatus(error, 400, 403, 422)) throw error;
+      if (!isRefusal(error)) throw error;
       return failed(`Kubernetes refuses the replacement: ${error.message}`);
     }
     const created = cache.claims.get(name);

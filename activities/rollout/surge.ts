@@ -14,7 +14,7 @@ import { budgetsOf } from '../../core/termination/protection.js';
 import { cancelled, CONCURRENT_CALLS, failed } from '../disruption/open-disruption.js';
 import type { DisruptionStep, OpenDisruption } from '../disruption/open-disruption.js';
 import { ignoreGone } from '../kube/client.js';
-import { hasStatus } from '../kube/connection.js';
+import { hasStatus, isRefusal } from '../kube/connection.js';
 import { KINDS } from '../kube/kinds.js';
 import type { Services } from '../services.js';
 import { failRollout } from './record.js';
@@ -56,7 +56,7 @@ export async function awaitSuccessors(open: OpenDisruption): Promise<DisruptionS
       );
     }
   } catch (error) {
-    if (!hasStatus(error, 400, 403, 422)) throw error;
+    if (!isRefusal(error)) throw error;
     return failed(`Kubernetes refuses a step of a surge: ${error.message}`);
   }
 
@@ -109,7 +109,7 @@ export async function evictReleased(open: OpenDisruption): Promise<DisruptionSte
     try {
       await services.kube.evict(pod);
     } catch (error) {
-      if (!hasStatus(error, 400, 403, 422, 429, 500)) throw error;
+      if (!isRefusal(error) && !hasStatus(error, 429, 500)) throw error;
       return cancelled(`pod ${keyOf(pod)} cannot be evicted: ${error.message}`);
     }
     services.events.normal(KINDS.pod, pod, 'Evicted', `Evicted pod: ${order.reason}`);
