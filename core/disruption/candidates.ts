@@ -1,14 +1,14 @@
 import { conditionOf } from '../api/conditions.js';
 import { parseDuration, parseTimestamp } from '../api/duration.js';
-import { annotationOf, createdAtMs, isDeleting } from '../api/metadata.js';
+import { createdAtMs, isDeleting } from '../api/metadata.js';
 import { LABELS } from '../api/names.js';
 import type { NodeClaim } from '../api/nodeclaim.js';
 import type { NodePool } from '../api/nodepool.js';
-import type { Pod } from '../api/pod.js';
 import type { Offering } from '../ec2/instance-type.js';
 import { isInitialized, isLeaving, isMachineDeleting, machineLabel } from '../scheduling/machines.js';
 import { Blocks } from './blocks.js';
 import type { Block, DisruptionInput, Stay } from './decision.js';
+import { evictionCost } from './eviction-cost.js';
 import type { Fleet, Member } from './fleet.js';
 
 /** A serving node of one of Joiner's pools. */
@@ -25,15 +25,6 @@ export interface Candidate extends Member {
   initializedAtMs: number;
   /** When a pod last came or went, or else when it was initialized. */
   changedAtMs: number;
-}
-
-const DELETION_COST = 'controller.kubernetes.io/pod-deletion-cost';
-const MAX_POD_COST = 10;
-
-function evictionCost(pod: Pod): number {
-  const deletionCost = Number(annotationOf(pod, DELETION_COST)) || 0;
-  const cost = 1 + deletionCost / 2 ** 27 + (pod.spec.priority ?? 0) / 2 ** 25;
-  return Math.min(MAX_POD_COST, Math.max(0, cost));
 }
 
 /** Sorts every claim into the candidates, or into `stays` with what keeps it from being one. */
@@ -57,7 +48,7 @@ export function findCandidates(
     else if (!node || !isInitialized(machine)) stays.set(name, { kind: 'notInitialized' });
     else if (!pool || isDeleting(pool)) stays.set(name, { kind: 'noPool' });
     else {
-      const podsCost = member.movers.reduce((sum, { pod }) => sum + evictionCost(pod), 0);
+      const podsCost = member.movers.reduce((sum, { pod }) => sum + Math.max(0, evictionCost(pod)), 0);
       const initializedAtMs =
         parseTimestamp(conditionOf(claim, 'Initialized')?.lastTransitionTime) ?? createdAtMs(claim);
       const stampedMs = parseTimestamp(claim.status?.lastPodEventTime) ?? 0;

@@ -1,10 +1,11 @@
 import { isTrue } from '../api/conditions.js';
 import { parseDuration } from '../api/duration.js';
-import { annotationOf, createdAtMs, isDeleting } from '../api/metadata.js';
+import { createdAtMs, isDeleting } from '../api/metadata.js';
 import type { NodeClaim } from '../api/nodeclaim.js';
 import type { NodePool } from '../api/nodepool.js';
 import { isWorkload, type Pod } from '../api/pod.js';
 import { parseResources } from '../api/quantity.js';
+import { evictionCost } from '../disruption/eviction-cost.js';
 import { isProtected } from '../termination/protection.js';
 
 export type Scaling =
@@ -40,7 +41,7 @@ export function removalOrder(
     .filter(isActiveClaim)
     .map((claim) => {
       const pods = podsOf(claim);
-      const cost = pods.filter(isWorkload).reduce((sum, pod) => sum + podCost(pod), 0);
+      const cost = pods.filter(isWorkload).reduce((sum, pod) => sum + evictionCost(pod), 0);
       return { claim, tier: tierOf(claim, pods, nowMs), cost: cost * lifeLeft(claim, nowMs) };
     })
     .sort((one, other) => one.tier - other.tier || one.cost - other.cost)
@@ -52,11 +53,6 @@ function tierOf(claim: NodeClaim, pods: readonly Pod[], nowMs: number): number {
   if (pods.some((pod) => isProtected(pod, nowMs))) return 4;
   if (pods.some(isWorkload)) return 3;
   return isTrue(claim, 'Initialized') ? 2 : 1;
-}
-
-function podCost(pod: Pod): number {
-  const deletionCost = Number(annotationOf(pod, 'controller.kubernetes.io/pod-deletion-cost')) || 0;
-  return Math.min(10, Math.max(-10, 1 + deletionCost / 2 ** 27 + (pod.spec.priority ?? 0) / 2 ** 25));
 }
 
 /** From 1 for a new node to 0 for an expired one. */
