@@ -47,7 +47,9 @@ export class Temporal {
     const searchAttributes = new SearchAttributes(connection, namespace);
     const client = new Client({ connection, namespace, interceptors: { workflow: [labelRuns(searchAttributes)] } });
     const temporal = new Temporal(client, searchAttributes, settings.clusterName);
-    const problem = await temporal.probe();
+    let problem = await temporal.probe();
+    // Short of CPU, a process that is still loading its code misses the deadline through no fault of Temporal's.
+    for (let retry = 0; retry < 3 && problem?.includes('DEADLINE_EXCEEDED'); retry++) problem = await temporal.probe();
     if (problem === undefined) return temporal;
     await connection.close();
     throw new Error(`cannot use Temporal at ${temporalAddress}: ${problem}`);
