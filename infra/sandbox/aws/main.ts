@@ -8,6 +8,7 @@ async function readOptions(): Promise<SimulatedAwsOptions> {
   const { values } = parseArgs({
     options: {
       port: { type: 'string', default: '0' },
+      listen: { type: 'string' },
       'state-file': { type: 'string' },
       catalog: { type: 'string' },
       'cluster-name': { type: 'string', default: 'sandbox' },
@@ -22,6 +23,7 @@ async function readOptions(): Promise<SimulatedAwsOptions> {
   const caFile = values['cluster-ca-file'];
   return {
     port,
+    listenAddress: values.listen,
     stateFile: values['state-file'],
     catalog: await readCatalog(values.catalog),
     clusterName: values['cluster-name'],

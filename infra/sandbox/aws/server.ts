@@ -13,6 +13,8 @@ import { exchangeOf, type Reply } from './wire/protocols.js';
 export interface SimulatedAwsOptions extends CloudSettings {
   /** 0 takes a free one. */
   port: number;
+  /** Loopback, unless a container must publish the port. */
+  listenAddress?: string;
   /** Without it, the account lives only in memory. */
   stateFile?: string;
 }
@@ -51,7 +53,8 @@ async function serve(cloud: Cloud, request: IncomingMessage, response: ServerRes
   else response.destroy();
 }
 
-export async function startSimulatedAws({ port, stateFile, ...given }: SimulatedAwsOptions): Promise<SimulatedAws> {
+export async function startSimulatedAws(options: SimulatedAwsOptions): Promise<SimulatedAws> {
+  const { port, listenAddress = HOST, stateFile, ...given } = options;
   const settings = { ...given, kubernetesVersion: given.kubernetesVersion.replace(/^v?(\d+\.\d+).*/, '$1') };
   const file = stateFile === undefined ? undefined : new StateFile(stateFile);
   const fresh = freshAccount(settings);
@@ -59,7 +62,7 @@ export async function startSimulatedAws({ port, stateFile, ...given }: Simulated
 
   // Idle connections stay open: closing one races with a client that reuses it, which is a fault nobody asked for.
   const server = createServer({ keepAliveTimeout: 0 }, (request, response) => void serve(cloud, request, response));
-  await once(server.listen(port, HOST), 'listening');
+  await once(server.listen(port, listenAddress), 'listening');
   cloud.account.instances.forEach((instance) => setInstanceTimer(cloud, instance));
 
   return {
