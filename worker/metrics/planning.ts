@@ -5,8 +5,12 @@ export function timedPlanner<Args extends unknown[], Plan>(
   plan: (...args: Args) => Promise<Plan>,
   signal: AbortSignal,
 ): (...args: Args) => Promise<Plan> {
-  const name = 'karpenter_scheduler_scheduling_duration_seconds';
-  const took = new Meters(signal).histogram(name, 'Plans for pending pods', ['controller'], BUCKETS.call);
+  const took = new Meters(signal).histogram(
+    'karpenter_scheduler_scheduling_duration_seconds',
+    'Plans for pending pods',
+    ['controller'],
+    BUCKETS.call,
+  );
   return async (...args) => {
     const startMs = performance.now();
     const planned = await plan(...args);

@@ -60,10 +60,15 @@ function claimEnds({ cache, meters, onChange }: Watching): void {
   const labelNames = [...POOL_AND_ZONE, 'capacity_type'];
   const terminated = meters.counter('karpenter_nodeclaims_terminated_total', 'NodeClaims that have gone', labelNames);
   const drained = meters.counter('karpenter_nodes_drained_total', 'Nodes whose drain has ended', POOL);
-  const timer = (name: string, help: string) =>
-    meters.histogram(`karpenter_nodeclaims_${name}_duration_seconds`, help, POOL, BUCKETS.termination);
-  const terminationTook = timer('termination', "From a NodeClaim's deletion to its end");
-  const instanceTook = timer('instance_termination', "From the call that terminates an instance to its claim's end");
+  const timer = (name: string, help: string) => meters.histogram(name, help, POOL, BUCKETS.termination);
+  const terminationTook = timer(
+    'karpenter_nodeclaims_termination_duration_seconds',
+    "From a NodeClaim's deletion to its end",
+  );
+  const instanceTook = timer(
+    'karpenter_nodeclaims_instance_termination_duration_seconds',
+    "From the call that terminates an instance to its claim's end",
+  );
   onChange(cache.claims, (claim, previous) => {
     if (claim && isTrue(claim, 'Drained') && !isTrue(previous, 'Drained')) drained(poolOf(claim));
     if (claim || !previous) return;
