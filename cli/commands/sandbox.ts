@@ -1,4 +1,4 @@
-import { Argument, Option, type Command } from 'commander';
+import { Argument, InvalidArgumentError, Option, type Command } from 'commander';
 import type { SandboxFolder } from '../../infra/sandbox/folder.js';
 import { PART_NAMES, type PartName } from '../../infra/sandbox/part-names.js';
 import { UsageError } from '../failure.js';
@@ -9,6 +9,10 @@ interface Located {
 interface UpFlags extends Located {
   catalog?: string;
   crds?: string;
+  listen?: string;
+  temporal?: string;
+  apiPort?: number;
+  awsPort?: number;
   worker: boolean;
   detach?: boolean;
 }
@@ -37,6 +41,16 @@ Faults:
 const lifecycle = () => import('../../infra/sandbox/lifecycle.js');
 const toNumber = (text: string): number => (text.trim() === '' ? NaN : Number(text));
 
+function toPort(text: string): number {
+  if (/^[1-9]\d*$/.test(text) && Number(text) < 65_536) return Number(text);
+  throw new InvalidArgumentError('Expected a port from 1 to 65535.');
+}
+
+function toAddress(text: string): string {
+  if (/^[^\s/]+:\d+$/.test(text)) return text;
+  throw new InvalidArgumentError('Expected HOST:PORT.');
+}
+
 /** Runs a step on the sandbox's folder. The sandbox shares no code with the CLI, so its refusals are translated here. */
 async function inFolder(dir: string, step: (folder: SandboxFolder) => Promise<void>): Promise<void> {
   const { SandboxFolder } = await import('../../infra/sandbox/folder.js');
@@ -58,7 +72,7 @@ async function runUp(folder: SandboxFolder, flags: UpFlags): Promise<void> {
   const options = { ...flags, progress: console.error, signal: interruption() };
   await up(folder, options);
   console.log(`The sandbox is ready. To use it: . ${shellWord(folder.path('env'))}`);
-  console.log(`Temporal UI: ${loopbackUrl(folder.readSettings().ports.temporalUi)}`);
+  if (!flags.temporal) console.log(`Temporal UI: ${loopbackUrl(folder.readSettings().ports.temporalUi)}`);
   if (flags.detach) return detach(folder);
   console.error('Ctrl-C stops it.');
   await supervise(folder, options);
@@ -69,6 +83,17 @@ async function runDown(folder: SandboxFolder): Promise<void> {
   const running = folder.processNames().length > 0;
   await (await lifecycle()).down(folder);
   console.error(running ? `Stopped. The state stays in ${folder.root}.` : `No sandbox is running in ${folder.root}.`);
+}
+
+async function showStatus(folder: SandboxFolder): Promise<void> {
+  const parts = await (await lifecycle()).partStates(folder);
+  for (const { name, state } of parts) console.log(`${name}: ${state}`);
+  if (parts.some(({ state }) => state !== 'ready')) throw new Error(`the sandbox in ${folder.root} is not ready`);
+}
+
+async function install(): Promise<void> {
+  const { ensurePrograms, SANDBOX_PROGRAMS } = await import('../../infra/sandbox/programs.js');
+  console.log(await ensurePrograms(SANDBOX_PROGRAMS, { progress: console.error }));
 }
 
 async function inject(folder: SandboxFolder, kind: string, fields: object): Promise<void> {
@@ -109,9 +134,24 @@ export function define(program: Command): void {
     .option('--crds <folder>', "CRDs to install, in place of Joiner's")
     .option('--no-worker', 'leave the controller out')
     .option('--detach', 'return once all is ready')
+    .option('--temporal <host:port>', 'use this Temporal, and start none', toAddress)
+    .option('--api-port <port>', "the API server's port, in place of any free one", toPort)
+    .option('--aws-port <port>', "the simulated AWS's port, in place of any free one", toPort)
+    .addOption(
+      new Option('--listen <address>', 'where those two listen; 0.0.0.0 is for a container only').choices([
+        '127.0.0.1',
+        '0.0.0.0',
+      ]),
+    )
     .action((flags: UpFlags) => inFolder(flags.dir, (folder) => runUp(folder, flags)));
 
   command('down', 'Stop what "up" started, and keep its state').action(({ dir }: Located) => inFolder(dir, runDown));
+
+  command('status', 'List the parts, and fail unless all are ready').action(({ dir }: Located) =>
+    inFolder(dir, showStatus),
+  );
+
+  sandbox.command('install').description('Install the servers that "up" needs, and print their folder').action(install);
 
   command('stop', 'Stop one part, as in an outage')
     .addArgument(part())

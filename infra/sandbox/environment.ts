@@ -39,7 +39,8 @@ const BLANKED = [
 const AWS_SERVICES = ['EC2', 'EKS', 'IAM', 'PRICING', 'SQS', 'SSM', 'STS'];
 
 /** The variables that point kubectl, temporal, the AWS SDKs and joiner at this sandbox. */
-export function sandboxEnvironment(folder: SandboxFolder, { ports, programs }: Settings): Record<string, string> {
+export function sandboxEnvironment(folder: SandboxFolder, settings: Settings): Record<string, string> {
+  const { ports, programs, temporal } = settings;
   const aws = loopbackUrl(ports.aws);
   const path = new Set([folder.path('bin'), programs, ...(process.env.PATH?.split(delimiter) ?? [])]);
   return {
@@ -48,10 +49,10 @@ export function sandboxEnvironment(folder: SandboxFolder, { ports, programs }: S
     KUBECONFIG: folder.kubeconfig,
     KUBECACHEDIR: folder.path('kubectl-cache'),
     ...JOINER_SETTINGS,
-    TEMPORAL_ADDRESS: `127.0.0.1:${ports.temporal}`,
+    TEMPORAL_ADDRESS: temporal ?? `127.0.0.1:${ports.temporal}`,
     TEMPORAL_NAMESPACE: 'default',
     TEMPORAL_TLS: 'false',
-    TEMPORAL_UI_URL: loopbackUrl(ports.temporalUi),
+    TEMPORAL_UI_URL: temporal ? '' : loopbackUrl(ports.temporalUi),
     TEMPORAL_CONFIG_FILE: folder.path('temporal.toml'),
     AWS_ENDPOINT_URL: aws,
     ...Object.fromEntries(AWS_SERVICES.map((service) => [`AWS_ENDPOINT_URL_${service}`, aws])),

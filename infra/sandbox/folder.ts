@@ -17,6 +17,10 @@ const settingsSchema = z.object({
   programs: z.string(),
   catalog: z.string().optional(),
   adminToken: z.string(),
+  /** Where the API server and the simulated AWS listen, if not on loopback alone. */
+  listen: z.string().optional(),
+  /** The address of a Temporal that is not the sandbox's own. */
+  temporal: z.string().optional(),
 });
 /** What the last `up` chose. */
 export type Settings = z.infer<typeof settingsSchema>;
@@ -91,9 +95,15 @@ export class SandboxFolder {
 }
 
 /** Free ports: the last ones where possible, so that a shell that has read `env` goes on working. */
-export async function choosePorts(last?: Ports): Promise<Ports> {
+export async function choosePorts(last?: Ports, fixed: Partial<Ports> = {}): Promise<Ports> {
   const ports: Partial<Ports> = {};
   for (const name of PORT_NAMES) {
+    const port = fixed[name];
+    if (port === undefined) continue;
+    ports[name] = await getPort({ host: '127.0.0.1', port });
+    if (ports[name] !== port) throw new Error(`port ${port} is not free for ${name}`);
+  }
+  for (const name of PORT_NAMES.filter((name) => ports[name] === undefined)) {
     // Below the range from which the kernel serves outgoing connections, one of which could take a stopped part's port.
     const candidates = Array.from({ length: 20 }, () => randomInt(15_000, 32_000));
     ports[name] = await getPort({ host: '127.0.0.1', port: last ? [last[name], ...candidates] : candidates });

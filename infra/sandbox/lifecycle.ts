@@ -1,6 +1,7 @@
 // Starts and stops a sandbox. Its parts are independent processes, so none depends on the command that started it.
 import { randomBytes } from 'node:crypto';
 import { createReadStream, statSync } from 'node:fs';
+import { readFile } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -11,7 +12,7 @@ import { messageOf, SandboxInputError } from './errors.js';
 import { choosePorts, type SandboxFolder, type Settings } from './folder.js';
 import { withKubeApi } from './kube-api.js';
 import { packageRoot } from './package-root.js';
-import type { PartName } from './part-names.js';
+import { PART_NAMES, type PartName } from './part-names.js';
 import { partsOf, type Part } from './parts.js';
 import { endProcess, launch, livePid, tryLock, unlock } from './processes.js';
 import { ensurePrograms, SANDBOX_PROGRAMS } from './programs.js';
@@ -27,6 +28,10 @@ const SUPERVISE_INTERVAL_MS = 1_000;
 export interface UpOptions {
   catalog?: string;
   crds?: string;
+  listen?: string;
+  temporal?: string;
+  apiPort?: number;
+  awsPort?: number;
   worker: boolean;
   progress: (line: string) => void;
   signal: AbortSignal;
@@ -73,8 +78,31 @@ export async function startProcess(
 }
 
 export async function startPart(folder: SandboxFolder, name: PartName): Promise<void> {
-  const parts = partsOf(folder, folder.readSettings());
-  if (!isRunning(folder, name)) await startProcess(folder, name, parts[name]);
+  const settings = folder.readSettings();
+  if (name === 'temporal' && settings.temporal) {
+    throw new SandboxInputError(`this sandbox uses the Temporal at ${settings.temporal}, and has none of its own`);
+  }
+  if (!isRunning(folder, name)) await startProcess(folder, name, partsOf(folder, settings)[name]);
+}
+
+export interface PartState {
+  name: PartName;
+  state: 'ready' | 'not ready' | 'stopped';
+}
+
+/** A controller that does not run is left out, since it may be running elsewhere. */
+export function partStates(folder: SandboxFolder): Promise<PartState[]> {
+  const settings = folder.readSettings();
+  const parts = partsOf(folder, settings);
+  const belongs = (name: PartName): boolean =>
+    name === 'worker' ? isRunning(folder, name) : name !== 'temporal' || !settings.temporal;
+  const stateOf = async (name: PartName): Promise<PartState> => {
+    if (!isRunning(folder, name)) return { name, state: 'stopped' };
+    const log = await readFile(folder.filesOf(name).logFile, 'utf8');
+    const ready = await Promise.resolve(parts[name].isReady(log)).catch(() => false);
+    return { name, state: ready ? 'ready' : 'not ready' };
+  };
+  return Promise.all(PART_NAMES.filter(belongs).map(stateOf));
 }
 
 export async function stopPart(folder: SandboxFolder, name: PartName): Promise<void> {
@@ -121,8 +149,8 @@ async function startParts(folder: SandboxFolder, settings: Settings, crds: Crd[]
     await together(signal, startControllers, start('kube-scheduler'), start('aws'), start('kubelets'));
   };
 
-  options.progress('Starting Kubernetes, Temporal and the simulated AWS…');
-  await together(options.signal, startCluster, start('temporal'));
+  options.progress(`Starting Kubernetes${settings.temporal ? '' : ', Temporal'} and the simulated AWS…`);
+  await together(options.signal, startCluster, ...(settings.temporal ? [] : [start('temporal')]));
   if (!options.worker) return;
   options.progress('Starting the controller…');
   await start('worker')(options.signal);
@@ -142,7 +170,8 @@ export async function up(folder: SandboxFolder, options: UpOptions): Promise<voi
   try {
     const programs = await ensurePrograms(SANDBOX_PROGRAMS, options);
     const adminToken = last?.adminToken ?? randomBytes(24).toString('hex');
-    const settings = { programs, catalog, adminToken, ports: await choosePorts(last?.ports) };
+    const ports = await choosePorts(last?.ports, { apiserver: options.apiPort, aws: options.awsPort });
+    const settings = { programs, catalog, adminToken, ports, listen: options.listen, temporal: options.temporal };
     folder.writeSettings(settings);
     writeConfigFiles(folder, settings);
     await startParts(folder, settings, crds, options);

@@ -40,7 +40,7 @@ async function answers(url: string): Promise<boolean> {
 const logsReady = (log: string): boolean => log.includes('"msg":"ready"');
 
 export function partsOf(folder: SandboxFolder, settings: Settings): Record<PartName, Part> {
-  const { ports, programs } = settings;
+  const { ports, programs, listen = '127.0.0.1' } = settings;
   // The servers take flags from the environment too, so they see none of the user's.
   const env = { PATH: process.env.PATH, HOME: folder.root, TMPDIR: process.env.TMPDIR };
   const serviceAccountKey = folder.path('pki', 'service-accounts.key');
@@ -75,7 +75,7 @@ export function partsOf(folder: SandboxFolder, settings: Settings): Record<PartN
       program: join(programs, 'kube-apiserver'),
       args: flags({
         'etcd-servers': loopbackUrl(ports.etcd),
-        'bind-address': '127.0.0.1',
+        'bind-address': listen,
         'advertise-address': '127.0.0.1',
         // The reconciler refuses a loopback address.
         'endpoint-reconciler-type': 'none',
@@ -147,6 +147,7 @@ export function partsOf(folder: SandboxFolder, settings: Settings): Record<PartN
         join(packageRoot, 'dist/infra/sandbox/aws/main.js'),
         ...flags({
           port: ports.aws,
+          listen,
           'state-file': folder.path('aws.json'),
           catalog: settings.catalog,
           'cluster-name': CLUSTER_NAME,
