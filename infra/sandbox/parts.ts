@@ -85,6 +85,8 @@ export function partsOf(folder: SandboxFolder, settings: Settings): Record<PartN
         'feature-gates': 'WatchList=false',
         'token-auth-file': folder.path('pki', 'tokens.csv'),
         'authorization-mode': 'RBAC',
+        // Logs each call that RBAC refuses.
+        vmodule: 'rbac=5',
         'service-account-issuer': 'https://kubernetes.default.svc',
         'service-account-key-file': serviceAccountKey,
         'service-account-signing-key-file': serviceAccountKey,

@@ -1,4 +1,4 @@
-import { afterAll, afterEach, beforeAll } from '@jest/globals';
+import { afterAll, afterEach, beforeAll, expect } from '@jest/globals';
 import { Client, Connection, WorkflowNotFoundError } from '@temporalio/client';
 import { execa } from 'execa';
 import { spawn, type ChildProcess } from 'node:child_process';
@@ -11,6 +11,7 @@ import { JOINER_MAIN } from '../../infra/sandbox/config-files.js';
 import { sandboxEnvironment } from '../../infra/sandbox/environment.js';
 import { loopbackUrl, SandboxFolder } from '../../infra/sandbox/folder.js';
 import { KubeApi, tolerate, type KubeList } from '../../infra/sandbox/kube-api.js';
+import { ChartAccounts } from './chart-accounts.js';
 import { Controller } from './sandbox-controller.js';
 import { collectionPath, objectPath, type Kind, type ObjectOf } from './sandbox-kinds.js';
 import { emptyCluster } from './sandbox-reset.js';
@@ -42,6 +43,7 @@ export interface CommandResult {
 /** A sandbox in a temporary folder, run from dist/ through the real CLI. Most tests want `useSandbox`. */
 export class Sandbox {
   private readonly controllers: Controller[] = [];
+  private readonly accounts = new ChartAccounts(this);
   private controllersStarted = 0;
   private reaper?: ChildProcess;
   private place?: SandboxFolder;
@@ -140,10 +142,22 @@ export class Sandbox {
     this.clients = undefined;
   }
 
-  /** Starts a further `joiner run`, and returns once it has logged "ready". */
+  /** A kubeconfig that holds only the chart's service account, for a controller with these settings. */
+  controllerKubeconfig(env: NodeJS.ProcessEnv = {}, flags: string[] = []): Promise<string> {
+    return this.accounts.kubeconfigFor({ ...this.env, ...env }, flags);
+  }
+
+  /** The calls of controllers that RBAC has refused since this was last asked. */
+  refusedCalls(): string[] {
+    return this.accounts.newRefusals();
+  }
+
+  /** Starts a further `joiner run` as the chart's service account, unless `env` has a KUBECONFIG. Waits for "ready". */
   async startController(env: NodeJS.ProcessEnv = {}, flags: string[] = []): Promise<Controller> {
     const name = `worker-${++this.controllersStarted}`;
-    const controller = await Controller.start(this.folder, name, { ...process.env, ...this.env, ...env }, flags);
+    const KUBECONFIG = env.KUBECONFIG ?? (await this.controllerKubeconfig(env, flags));
+    const environment = { ...process.env, ...this.env, ...env, KUBECONFIG };
+    const controller = await Controller.start(this.folder, name, environment, flags);
     this.controllers.push(controller);
     return controller;
   }
@@ -213,6 +227,7 @@ export class Sandbox {
     this.controllers.length = 0;
     await this.aws.reset();
     await emptyCluster(this.kube);
+    await this.accounts.restore();
     for await (const { workflowId } of this.temporal.workflow.list({ query: 'ExecutionStatus = "Running"' })) {
       await this.temporal.workflow
         .getHandle(workflowId)
@@ -240,6 +255,7 @@ export function useSandbox(options: SandboxOptions = {}): Sandbox {
   beforeAll(() => sandbox.up(), START_TIMEOUT_MS);
   afterEach(() => {
     if (currentTestFailed()) process.stderr.write(sandbox.logTails());
+    expect({ missingFromTheChartsRbac: sandbox.refusedCalls() }).toEqual({ missingFromTheChartsRbac: [] });
   });
   afterAll(() => sandbox.destroy());
   return sandbox;

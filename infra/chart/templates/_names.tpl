@@ -22,6 +22,8 @@ app.kubernetes.io/component: controller
 {{/* An object's labels and annotations. Takes the chart's context as `root`, and any of `labels` and `annotations`. */}}
 {{- define "joiner.marks" -}}
 {{- $labels := include "joiner.selectorLabels" .root | fromYaml }}
+{{- /* By this label `joiner doctor` finds the Deployment, whatever its name. */}}
+{{- $_ := set $labels "app.kubernetes.io/part-of" "joiner" }}
 {{- $_ := set $labels "app.kubernetes.io/version" .root.Chart.AppVersion }}
 {{- $_ := set $labels "app.kubernetes.io/managed-by" .root.Release.Service -}}
 labels: {{- mergeOverwrite (dict) .root.Values.additionalLabels $labels (.labels | default dict) | toYaml | nindent 2 }}

@@ -76,8 +76,8 @@ rules:
   # Karpenter may be in any namespace.
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
-    resourceNames: [karpenter-leader-election]
-    verbs: [get, list, watch{{ if $settings.takeOverFromKarpenter }}, patch{{ end }}]
+    resourceNames: [{{ $settings.karpenterLeaseName | default "karpenter-leader-election" | quote }}]
+    verbs: [list, watch{{ if $settings.takeOverFromKarpenter }}, get, patch{{ end }}]
 
 {{- include "joiner.role" (dict "root" . "namespace" .Release.Namespace) }}
 rules:
