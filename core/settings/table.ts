@@ -80,6 +80,11 @@ export const SETTINGS = {
     default: '30m',
     help: 'Give up a Node that is not initialized by then, unless it runs workload pods',
   },
+  outageGrace: {
+    type: 'period',
+    default: '2m',
+    help: 'How long after an outage or a start no timeout, repair or collection ends a node',
+  },
   onNodeclassDelete: {
     type: 'text',
     choices: ['Delete', 'Wait'],
@@ -129,6 +134,7 @@ export const SETTINGS = {
   },
 
   sweepInterval: { type: 'period', default: '30s', help: 'How often to start again any workflow that is missing' },
+  relistInterval: { type: 'period', default: '5m', help: 'How often to list everything, in case a watch missed news' },
   disableLeaderElection: {
     type: 'switch',
     default: 'false',

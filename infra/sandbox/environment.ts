@@ -20,6 +20,7 @@ const JOINER_SETTINGS = {
   REPLACEMENT_TIMEOUT: '45s',
   POD_READY_TIMEOUT: '60s',
   EC2_READ_LAG: '10s',
+  OUTAGE_GRACE: '15s',
 };
 
 /** What a user's shell may hold for a real account or server. */

@@ -17,7 +17,9 @@ const REFRESH_MS = 1_000;
 const SEVERAL_PASSES_MS = 4 * REFRESH_MS;
 
 // With no queue, nothing but housekeeping notices that an instance has gone.
-const sandbox = useSandbox({ env: { AWS_REFRESH_INTERVAL: '1s', EC2_READ_LAG: '2s', INTERRUPTION_QUEUE: '' } });
+const sandbox = useSandbox({
+  env: { AWS_REFRESH_INTERVAL: '1s', EC2_READ_LAG: '2s', OUTAGE_GRACE: '1s', INTERRUPTION_QUEUE: '' },
+});
 afterEach(() => sandbox.reset());
 
 const ownershipTags = (cluster = 'sandbox') => ({
