@@ -36,7 +36,8 @@ export class ClusterCache {
   /** Each of these holds one object at most. */
   readonly crds: Record<keyof typeof CRD_NAMES, Informer<KubeObject>>;
   readonly configMaps: Record<keyof typeof CONFIG_MAPS, Informer<kubernetes.ConfigMap>>;
-  private readonly informers: Pick<Informer<KubeObject>, 'start' | 'stop' | 'isCurrent'>[] = [];
+  private readonly informers: Pick<Informer<KubeObject>, 'start' | 'stop' | 'refresh' | 'distrust' | 'isCurrent'>[] =
+    [];
 
   constructor(kube: KubeClient, log: Logger, ownNamespace: string) {
     const watch = <T extends KubeObject>(kind: Kind<T>, options?: InformerOptions<T>): Informer<T> => {
@@ -77,6 +78,15 @@ export class ClusterCache {
 
   stop(): void {
     for (const informer of this.informers) informer.stop();
+  }
+
+  /** One kind after another, to spread the load. */
+  async refresh(): Promise<void> {
+    for (const informer of this.informers) await informer.refresh();
+  }
+
+  distrust(): void {
+    for (const informer of this.informers) informer.distrust();
   }
 
   get isCurrent(): boolean {

@@ -8,7 +8,8 @@ import { KINDS, type Kind } from './kinds.js';
 
 const PAGE_SIZE = 500;
 const MAX_CONFLICTS = 8;
-const WATCH_SECONDS = 300;
+/** Short, since only its end shows that a quiet watch is alive. */
+export const WATCH_SECONDS = 45;
 
 export interface Scope {
   namespace?: string;
@@ -112,8 +113,6 @@ export class KubeClient {
       },
       signal,
     });
-    // A connection that died silently would otherwise be watched for ever.
-    response.setTimeout((WATCH_SECONDS + 30) * 1000, () => response.destroy(new Error('the watch fell silent')));
     return (async function* () {
       try {
         for await (const line of createInterface({ input: response, crlfDelay: Infinity })) {
@@ -194,6 +193,11 @@ export class KubeClient {
     await this.connection
       .json({ method: 'POST', path, body: { ...body, deleteOptions: { preconditions: { uid } } } })
       .catch(ignoreSucceeded);
+  }
+
+  /** Throws unless the API server can read its store within that time. */
+  async probe(timeoutMs: number): Promise<void> {
+    await this.connection.json({ path: pathOf(KINDS.namespace, {}), query: { limit: '1' }, timeoutMs });
   }
 
   podsOn(nodeName: string): Promise<Pod[]> {

@@ -25,6 +25,8 @@ export interface Call {
   query?: Record<string, string | undefined>;
   body?: unknown;
   signal?: AbortSignal;
+  /** For `json`. It runs from the call's turn in the budget. */
+  timeoutMs?: number;
 }
 
 /** The API server answered, and refused. */
@@ -79,7 +81,7 @@ export class KubeConnection {
 
   async json(call: Call): Promise<unknown> {
     await this.waitForBudget();
-    const response = await this.open({ signal: AbortSignal.timeout(CALL_TIMEOUT_MS), ...call });
+    const response = await this.open({ signal: AbortSignal.timeout(call.timeoutMs ?? CALL_TIMEOUT_MS), ...call });
     return JSON.parse(await text(response));
   }
 
@@ -109,6 +111,11 @@ export class KubeConnection {
     const status = response.statusCode ?? 0;
     if (status >= 300) throw new KubeError(status, refusalIn(await text(response)));
     return response;
+  }
+
+  /** Each of these may be as dead as one that has just hung, and would cost a call its whole timeout. */
+  dropIdleSockets(): void {
+    for (const socket of Object.values(this.agent.freeSockets).flat()) socket?.destroy();
   }
 
   close(): void {

@@ -3,14 +3,22 @@ import type { Logger } from 'pino';
 import { z } from 'zod';
 import { keyOf, type KubeObject } from '../../core/api/metadata.js';
 import { messageOf } from '../../core/errors.js';
-import type { KubeClient, Scope } from './client.js';
+import { WATCH_SECONDS, type KubeClient, type Scope } from './client.js';
 import { hasStatus } from './connection.js';
 import type { Kind } from './kinds.js';
 
 const RETRY_MS = 1_000;
 const CATCH_UP_MS = 5_000;
 
-const versionedSchema = z.object({ metadata: z.object({ resourceVersion: z.string() }) });
+/** The server ends each watch in time, so one that outlasts this has died silently. */
+const LONGEST_WATCH_MS = (WATCH_SECONDS + 30) * 1000;
+
+/** A bookmark has no name. */
+const headerSchema = z.object({
+  metadata: z.object({ name: z.string().default(''), namespace: z.string().optional(), resourceVersion: z.string() }),
+});
+
+const versionOf = (object: KubeObject | undefined): number => Number(object?.metadata.resourceVersion ?? 0);
 
 /** `current` is undefined when the object has gone, and `previous` when it is new. */
 export type Listener<T> = (current: T | undefined, previous: T | undefined) => void;
@@ -23,17 +31,25 @@ export interface InformerOptions<T> {
   indexBy?: (object: T) => string | undefined;
 }
 
-/** A copy of one kind's objects, kept up to date by a watch that resumes, and lists again when it cannot. */
+/**
+ * A copy of one kind's objects, kept up to date by a watch that resumes. It never steps back for a late or doubled
+ * event, and a list, which runs beside the watch, mends whatever that has missed.
+ */
 export class Informer<T extends KubeObject> {
   /** False while the copy may be falling behind. */
   isCurrent = false;
   private readonly objects = new Map<string, T>();
   private readonly index = new Map<string, Set<T>>();
   private readonly listeners = new Set<Listener<T>>();
-  /** The version to resume from. Without one, the next round lists. */
-  private version: string | undefined;
+  /** How far the copy has got. Undefined while the kind's CRD is absent. */
+  private version: number | undefined;
+  private listedVersion = 0;
+  private mustList = false;
+  /** While a list is under way: the version at which the watch last changed each key. */
+  private changedMeanwhile: Map<string, number> | undefined;
+  private lastList = Promise.resolve();
+  private nextList: Promise<void> | undefined;
   private watching = new AbortController();
-  private awaitingList: (() => void)[] = [];
   private stopped = false;
 
   constructor(
@@ -46,6 +62,7 @@ export class Informer<T extends KubeObject> {
   /** Fails if the first list does. From then on it keeps trying. */
   async start(): Promise<void> {
     await this.relist();
+    this.isCurrent = true;
     void this.follow();
   }
 
@@ -74,69 +91,126 @@ export class Informer<T extends KubeObject> {
     for (const object of this.objects.values()) listener(object, undefined);
   }
 
-  /** Resolves once the copy is no older than this call. */
+  /** Resolves once the copy is no older than this call, however long the API server is away. */
   refresh(): Promise<void> {
-    this.watching.abort();
-    return new Promise((resolve) => this.awaitingList.push(resolve));
+    // A list that has begun may be older than this call, so callers share the one after it.
+    this.nextList ??= this.lastList.then(() => {
+      this.nextList = undefined;
+      return this.relistUntilDone();
+    });
+    return (this.lastList = this.nextList);
   }
 
   /** Resolves once the copy holds this write, or something later. */
-  async catchUpWith({ metadata }: T): Promise<void> {
+  async catchUpWith(written: T): Promise<void> {
     const giveUpAtMs = Date.now() + CATCH_UP_MS;
-    while (!(Number(this.version) >= Number(metadata.resourceVersion))) {
-      if (Date.now() > giveUpAtMs) return this.refresh();
-      await sleep(10);
-    }
+    while ((this.version ?? 0) < versionOf(written) && Date.now() < giveUpAtMs) await sleep(10);
+    // Later events do not show that this one came.
+    if (versionOf(this.get(keyOf(written))) < versionOf(written)) await this.refresh();
+  }
+
+  /** For when the watch may be dead without saying so. The copy is not current until it has been listed again. */
+  distrust(): void {
+    this.isCurrent = false;
+    this.mustList = true;
+    this.watching.abort();
   }
 
   private async follow(): Promise<void> {
     while (!this.stopped) {
-      const { signal } = (this.watching = new AbortController());
+      if (this.mustList || this.version === undefined) {
+        this.mustList = false;
+        await this.refresh();
+        if (this.mustList || this.stopped) continue;
+        this.isCurrent = true;
+      }
+      // With no version the kind's CRD is absent, and may come back.
+      const hasEndedWell = this.version !== undefined && (await this.watch(this.version));
+      if (!hasEndedWell) await sleep(RETRY_MS, undefined, { ref: false });
+    }
+  }
+
+  /** Returns false if it failed. */
+  private async watch(version: number): Promise<boolean> {
+    const { signal } = (this.watching = new AbortController());
+    const deadline = setTimeout(() => this.distrust(), LONGEST_WATCH_MS).unref();
+    try {
+      const events = await this.kube.watch(this.kind, this.options.scope ?? {}, String(version), signal);
+      this.isCurrent = !this.mustList;
+      for await (const { type, object } of events) if (!signal.aborted) this.hear(type, object);
+      return true;
+    } catch (error) {
+      if (signal.aborted) return true;
+      const isExpired = hasStatus(error, 404, 410);
+      if (this.isCurrent && !isExpired)
+        this.log.warn({ kind: this.kind.kind, error: messageOf(error) }, 'lost a watch');
+      // After more than a hiccup, a resumed watch would count as current before it had caught up.
+      this.mustList ||= isExpired || !this.isCurrent;
+      this.isCurrent = false;
+      return false;
+    } finally {
+      clearTimeout(deadline);
+    }
+  }
+
+  private hear(type: string, item: unknown): void {
+    const header = headerSchema.parse(item);
+    const [key, version] = [keyOf(header), versionOf(header)];
+    if (version <= this.listedVersion) return;
+    if (version < (this.version ?? 0)) {
+      // Out of order. Only a list can tell whether its object has gone since.
+      if (type !== 'BOOKMARK' && versionOf(this.get(key)) < version) void this.refresh();
+      return;
+    }
+    if (type !== 'BOOKMARK') {
+      this.changedMeanwhile?.set(key, version);
+      this.store(key, type === 'DELETED' ? undefined : this.parse(key, item));
+    }
+    this.version = version;
+  }
+
+  private async relistUntilDone(): Promise<void> {
+    for (let failures = 0; !this.stopped; failures++) {
       try {
-        if (this.version === undefined || this.awaitingList.length > 0) await this.relist();
-        // With no version the kind's CRD is absent, and may come back.
-        await (this.version === undefined ? sleep(RETRY_MS, undefined, { signal }) : this.watch(this.version, signal));
+        return await this.relist();
       } catch (error) {
-        if (signal.aborted && this.version !== undefined) continue;
-        if (hasStatus(error, 404, 410)) this.version = undefined;
-        else if (this.isCurrent && !signal.aborted) {
-          this.log.warn({ kind: this.kind.kind, error: messageOf(error) }, 'lost a watch');
-        }
-        this.isCurrent = false;
+        if (failures === 0) this.log.warn({ kind: this.kind.kind, error: messageOf(error) }, 'cannot list');
         await sleep(RETRY_MS, undefined, { ref: false });
       }
     }
   }
 
-  private async watch(version: string, signal: AbortSignal): Promise<void> {
-    const events = await this.kube.watch(this.kind, this.options.scope ?? {}, version, signal);
-    this.isCurrent = true;
-    for await (const { type, object } of events) {
-      const parsed = type === 'BOOKMARK' ? undefined : this.parse(object);
-      if (parsed) this.store(keyOf(parsed), type === 'DELETED' ? undefined : parsed);
-      this.version = versionedSchema.parse(object).metadata.resourceVersion;
-    }
-  }
-
   private async relist(): Promise<void> {
-    const answered = this.awaitingList.length;
-    const listed = new Map<string, T>();
-    this.version = undefined;
-    const version = await this.kube.scan(this.kind, this.options.scope ?? {}, (item) => {
-      const object = this.parse(item);
-      if (object) listed.set(keyOf(object), object);
-    });
-    for (const key of this.objects.keys()) if (!listed.has(key)) this.store(key, undefined);
-    for (const [key, object] of listed) this.store(key, object);
-    this.version = version;
-    this.isCurrent = true;
-    for (const resolve of this.awaitingList.splice(0, answered)) resolve();
+    const listed = new Map<string, T | undefined>();
+    const changed = (this.changedMeanwhile = new Map<string, number>());
+    const served = await this.kube
+      .scan(this.kind, this.options.scope ?? {}, (item) => {
+        const header = headerSchema.parse(item);
+        const [key, known] = [keyOf(header), this.get(keyOf(header))];
+        // Parsing is most of the cost, and at rest nearly nothing has changed.
+        listed.set(key, versionOf(known) === versionOf(header) ? known : this.parse(key, item));
+      })
+      .finally(() => (this.changedMeanwhile = undefined));
+
+    const listedVersion = Number(served ?? Infinity);
+    const missed = [...new Set([...this.objects.keys(), ...listed.keys()])].filter(
+      (key) => (changed.get(key) ?? 0) <= listedVersion && versionOf(this.get(key)) !== versionOf(listed.get(key)),
+    );
+    for (const key of missed) this.store(key, listed.get(key));
+    // A restored etcd turns the versions back.
+    const hasSteppedBack = listedVersion < this.listedVersion;
+    this.listedVersion = served === undefined ? 0 : listedVersion;
+    this.version =
+      served === undefined ? undefined : [...changed.values()].reduce((a, b) => Math.max(a, b), listedVersion);
+    if (missed.length > 0 || hasSteppedBack) this.watching.abort();
   }
 
-  private parse(item: unknown): T | undefined {
+  /** An object that cannot be read has not gone, so its last readable state stands. */
+  private parse(key: string, item: unknown): T | undefined {
     const { data, error } = this.kind.schema.safeParse(item);
-    if (error) this.log.error({ kind: this.kind.kind, error: z.prettifyError(error) }, 'cannot read an object');
-    return data && this.options.only?.(data) !== false ? data : undefined;
+    if (!error) return this.options.only?.(data) === false ? undefined : data;
+    this.log.error({ kind: this.kind.kind, key, error: z.prettifyError(error) }, 'cannot read an object');
+    return this.get(key);
   }
 
   private store(key: string, current: T | undefined): void {
