@@ -57,6 +57,8 @@ export async function lookAgain({ services, order, candidates }: OpenDisruption)
   const { kube, cache, settings } = services;
   const open = candidates.find(({ node }) => !hasTaint(node.spec.taints, TAINTS.disrupted));
   if (open) return cancelled(`someone has removed the taint from node ${open.node.metadata.name}`);
+  // A watch may have missed the edit that forbids this.
+  await Promise.all([cache.pools.refresh(), cache.pdbs.refresh()]);
   const cached = await takeSnapshot(services);
   const [claims, nodes] = [candidates.map(({ claim }) => claim), candidates.map(({ node }) => node)];
   const nodeNames = nodes.map(({ metadata }) => metadata.name);
