@@ -1,5 +1,6 @@
 import type { Logger } from 'pino';
 import type { Settings } from '../core/settings/parse.js';
+import type { Sight } from '../core/sight.js';
 import type { Cloud } from './aws/cloud.js';
 import type { ClusterCache } from './kube/cache.js';
 import type { KubeClient } from './kube/client.js';
@@ -12,5 +13,7 @@ export interface Services {
   cache: ClusterCache;
   events: EventRecorder;
   cloud: Cloud;
+  /** Ask it when a timeout is due. */
+  sight: Sight;
   log: Logger;
 }

@@ -8,6 +8,7 @@ import { EventRecorder } from '../activities/kube/events.js';
 import { KINDS } from '../activities/kube/kinds.js';
 import type { Services } from '../activities/services.js';
 import type { Settings } from '../core/settings/parse.js';
+import { Sight } from '../core/sight.js';
 
 const versionSchema = z.object({ major: z.string(), minor: z.string() });
 
@@ -48,6 +49,7 @@ export async function connectServices(
     kube,
     cache,
     log,
+    sight: new Sight(settings.outageGrace),
     events: new EventRecorder(kube, log),
     cloud: await connectCloud(settings, kube, log, cloudOptions),
   };

@@ -5,6 +5,7 @@ import { PricingClient } from '@aws-sdk/client-pricing';
 import { SQSClient } from '@aws-sdk/client-sqs';
 import { SSMClient } from '@aws-sdk/client-ssm';
 import type { Logger } from 'pino';
+import { Contact } from './contact.js';
 import { codeOf } from './errors.js';
 import type { CloudSettings } from './settings.js';
 
@@ -16,6 +17,7 @@ export interface Aws {
   ec2: EC2Client;
   /** Makes one HTTP try, for calls whose caller must know what each try did. */
   ec2Once: EC2Client;
+  contact: Contact;
   eks: EKSClient;
   iam: IAMClient;
   pricing: PricingClient;
@@ -53,7 +55,8 @@ export async function connect(settings: CloudSettings, log: Logger): Promise<Aws
     eks: new EKSClient(options),
     iam: new IAMClient(options),
     pricing: new PricingClient({ ...options, region: PRICING_REGIONS[region.split('-')[0] ?? ''] ?? 'us-east-1' }),
-    sqs: new SQSClient(options),
+    // Or an endpoint that is set, as for a proxy, would be passed over for the host in the queue's URL.
+    sqs: new SQSClient({ ...options, useQueueUrlAsEndpoint: false }),
     ssm: new SSMClient(options),
   };
   for (const client of Object.values(clients)) reportCalls(client as EC2Client, settings);
@@ -62,6 +65,7 @@ export async function connect(settings: CloudSettings, log: Logger): Promise<Aws
     log,
     region,
     ...clients,
+    contact: new Contact([ec2, clients.ec2Once], settings.refreshIntervalMs),
     close: () => Object.values(clients).forEach((client) => client.destroy()),
   };
 }

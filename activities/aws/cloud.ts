@@ -34,6 +34,9 @@ export type { CloudSettings } from './settings.js';
 export interface Cloud {
   readonly region: string;
 
+  /** Throws while EC2 does not answer. It makes no call if others have shown that it does. */
+  probe(): Promise<void>;
+
   /** Never throws: an AWS error leaves that part of the status as it was. */
   resolveNodeClass(nodeClass: EC2NodeClass, pools: readonly NodePool[]): Promise<ResolvedNodeClass>;
   /** Templates first, then the profiles made for this class. Safe to repeat. */
@@ -102,6 +105,9 @@ export async function createCloud(settings: CloudSettings, log: Logger): Promise
 
   return {
     region: aws.region,
+    async probe() {
+      if (aws.contact.isInDoubt) await instances.probe();
+    },
     resolveNodeClass: (nodeClass, pools) => classStatus.resolve(nodeClass, pools),
     async removeNodeClassResources(nodeClass) {
       await templates.removeOfClass(nodeClass);

@@ -26,6 +26,9 @@ export function isClientFault(error: unknown): boolean {
   return status >= 400 && status < 500 && status !== 408;
 }
 
+/** AWS is up, though it said no. */
+export const isAnswer = (error: unknown): boolean => isClientFault(error) || isThrottling(error);
+
 /** Undefined if the call fails with a code that matches. */
 export async function unless<Result>(codes: RegExp, call: Promise<Result>): Promise<Result | undefined> {
   try {

@@ -1,5 +1,6 @@
 import {
   CreateTagsCommand,
+  DescribeInstancesCommand,
   paginateDescribeInstances,
   paginateDescribeInstanceStatus,
   TerminateInstancesCommand,
@@ -11,7 +12,7 @@ import { filter } from '../../core/ec2/selectors.js';
 import { DISRUPTIVE_EVENT_CODES, failedChecksOf, type FailedStatusCheck } from '../../core/ec2/status-check.js';
 import { TAGS, toTagList, type Tags } from '../../core/ec2/tags.js';
 import { allPages, type Aws } from './clients.js';
-import { codeOf, describeError, isClientFault, isThrottling } from './errors.js';
+import { codeOf, describeError, isAnswer, isClientFault, isThrottling } from './errors.js';
 
 export type Termination = 'shutting-down' | 'terminated' | 'notFound';
 
@@ -21,6 +22,7 @@ export class NotOwnedError extends Error {
 }
 
 const BATCH_WAIT_MS = 50;
+const PROBE_TIMEOUT_MS = 10_000;
 /** EC2 takes 200 filter values in a call. */
 const MAX_BATCH = 190;
 
@@ -103,6 +105,16 @@ export class Instances {
     );
     const statuses = new Map((await Promise.all(queries)).flat().map((status) => [status.InstanceId, status]));
     return [...statuses.values()].flatMap(failedChecksOf);
+  }
+
+  /** A small read. Any answer will do, a refusal too. */
+  async probe(): Promise<void> {
+    const command = new DescribeInstancesCommand({ Filters: [this.ofCluster()], MaxResults: 5 });
+    await this.aws.ec2Once
+      .send(command, { abortSignal: AbortSignal.timeout(PROBE_TIMEOUT_MS) })
+      .catch((error: unknown) => {
+        if (!isAnswer(error)) throw error;
+      });
   }
 
   private requireOwned(instance: Instance): void {
