@@ -93,7 +93,7 @@ async function awaitReplacement(open: OpenDisruption, name: string): Promise<Dis
   if (isInitialized && isNodeReady(node)) return done();
   services.events.normal(KINDS.nodeClaim, claim, 'DisruptionWaitingReadiness', 'A disruption waits for this node');
   const reason = `the replacement ${name} is not initialized`;
-  const untilMs = reachedAtMs(claim, 'Launched') + settings.replacementTimeout;
+  const untilMs = services.sight.dueAtMs(reachedAtMs(claim, 'Launched'), settings.replacementTimeout, Date.now());
   if (Date.now() < untilMs) return waiting(reason, { untilMs });
   if (awaitsOnlyJoiner(claim, node)) return waiting(reason, { pollUpToMs: CATCH_UP_POLL_MS });
   const state = isInitialized ? 'its Node is not Ready' : whyUninitialized(claim);

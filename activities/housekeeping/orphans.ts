@@ -28,9 +28,12 @@ export class OrphanCollector {
   constructor(private readonly services: Services & { mayDecide(): boolean }) {}
 
   async collect(fleet: readonly Instance[]): Promise<void> {
-    const { kube, cache, events, settings } = this.services;
+    const { kube, cache, events, settings, sight } = this.services;
     const suspects = unclaimedInstances(fleet, cache.claims.list());
     const unclaimed = suspects.length > 0 ? unclaimedInstances(suspects, await storedClaims(kube)) : [];
+    // Its Node decides whether an instance is in use, so the cache's word that it has none is not enough.
+    if (unclaimed.some((instance) => this.firstSeenAtMs.has(instance.id) && !this.nodeOf(instance)))
+      await cache.nodes.refresh();
     const nowMs = Date.now();
     this.firstSeenAtMs = new Map(unclaimed.map(({ id }) => [id, this.firstSeenAtMs.get(id) ?? nowMs]));
     const orphans = unclaimed.map((instance) => ({
@@ -47,6 +50,8 @@ export class OrphanCollector {
       const message = `${instance.id} has no NodeClaim, and is terminated once it is drained of ${someOf(workloadPods, 3)}`;
       if (node) events.warning(KINDS.node, node, 'OrphanInstance', message);
     }
+    // In an outage its Node could not join, nor its pods arrive.
+    if (nowMs < sight.trustedFromMs(nowMs)) return;
     await Promise.all(terminate.map((orphan) => this.terminate(orphan)));
   }
 

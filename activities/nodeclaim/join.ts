@@ -1,11 +1,11 @@
 import { isTrue, met, pending } from '../../core/api/conditions.js';
 import { formatDuration } from '../../core/api/duration.js';
 import type { Node } from '../../core/api/kubernetes.js';
-import { isDeleting, labelOf } from '../../core/api/metadata.js';
+import { labelOf } from '../../core/api/metadata.js';
 import { LABELS, RECORDS, TAINTS } from '../../core/api/names.js';
 import { isWorkload } from '../../core/api/pod.js';
 import { hasTaint } from '../../core/api/taint.js';
-import { initializationOf, reachedAtMs, registration } from '../../core/lifecycle/startup.js';
+import { initializationOf, reachedAtMs, registration, wasDeleted } from '../../core/lifecycle/startup.js';
 import { done, waiting, type Step } from '../../core/step.js';
 import type { Ending } from '../../core/termination/cause.js';
 import { isRefusal } from '../kube/connection.js';
@@ -21,15 +21,18 @@ export const NODE_DELETED = { cause: 'Deleted', detail: 'its Node was deleted' }
 /** Waits for the instance's Node, and makes it the claim's. */
 export async function registerNode(open: OpenClaim): Promise<Step> {
   if (open.isEnding || isTrue(open.claim, 'Registered')) return done();
-  const { kube, cache, settings } = open.services;
-  const untilMs = reachedAtMs(open.claim, 'Launched') + settings.registrationTimeout;
-  const isOverdue = Date.now() >= untilMs;
+  const { kube, cache, settings, sight } = open.services;
+  const dueAtMs = (): number =>
+    sight.dueAtMs(reachedAtMs(open.claim, 'Launched'), settings.registrationTimeout, Date.now());
+  const wasOverdue = Date.now() >= dueAtMs();
   // A lagging cache must not cost a node that has joined its life.
-  if (isOverdue && !cache.nodeOf(open.claim)) await cache.nodes.refresh();
+  if (wasOverdue && !cache.nodeOf(open.claim)) await cache.nodes.refresh();
   const node = await open.readNode();
+  // Asked again, since the refresh may have sat out an outage.
+  const untilMs = dueAtMs();
   if (!node) {
     const detail = `no Node joined within ${formatDuration(settings.registrationTimeout)}`;
-    if (isOverdue) return open.end({ cause: 'RegistrationTimeout', detail });
+    if (wasOverdue && Date.now() >= untilMs) return open.end({ cause: 'RegistrationTimeout', detail });
     const reason = 'the Node has not joined the cluster';
     await open.setStatus({
       Registered: pending('NodeNotFound', reason),
@@ -64,9 +67,9 @@ export async function registerNode(open: OpenClaim): Promise<Step> {
 /** Waits until the Node can run what it was launched for. */
 export async function initializeNode(open: OpenClaim): Promise<Step> {
   if (open.isEnding || isTrue(open.claim, 'Initialized')) return done();
-  const { kube, settings } = open.services;
+  const { kube, settings, sight } = open.services;
   const found = await open.readNode();
-  if (!found || isDeleting(found)) return open.end(NODE_DELETED);
+  if (!found || wasDeleted(found, open.claim)) return open.end(NODE_DELETED);
   const { node, heldUntilMs } = await steerWhenDue(open, found);
   const verdict = initializationOf(open.claim, node);
   const isInitialized = verdict.status === 'True';
@@ -74,7 +77,7 @@ export async function initializeNode(open: OpenClaim): Promise<Step> {
     await kube.update(KINDS.node, node, () => ({ metadata: { labels: { [LABELS.initialized]: 'true' } } }));
   await open.setStatus({ Initialized: verdict });
   if (isInitialized) return done();
-  const untilMs = reachedAtMs(open.claim, 'Registered') + settings.initializationTimeout;
+  const untilMs = sight.dueAtMs(reachedAtMs(open.claim, 'Registered'), settings.initializationTimeout, Date.now());
   if (heldUntilMs !== undefined) return waiting(verdict.message ?? '', { untilMs: heldUntilMs });
   return waitOrGiveUp(open, node, untilMs, { cause: 'InitializationTimeout', detail: verdict.message ?? '' });
 }

@@ -143,7 +143,7 @@ function attemptOf(claim: NodeClaim): number {
  */
 function launchDeadlineMs({ claim, services }: OpenClaim): number {
   const startedAt = annotationOf(claim, RECORDS.launchStartedAt) ?? conditionOf(claim, 'Launched')?.lastTransitionTime;
-  return (parseTimestamp(startedAt) ?? Date.now()) + services.settings.launchTimeout;
+  return services.sight.dueAtMs(parseTimestamp(startedAt) ?? Date.now(), services.settings.launchTimeout, Date.now());
 }
 
 /** The token is spent and bought nothing, so the next request takes a new one. */

@@ -1,9 +1,10 @@
-import { annotationOf, isDeleting, labelOf } from '../../core/api/metadata.js';
+import { annotationOf, labelOf } from '../../core/api/metadata.js';
 import { ANNOTATIONS, LABELS } from '../../core/api/names.js';
 import { dueAtMsOf, expiryHold, expiryOf, judgeOverdue, type Overdue } from '../../core/disruption/expiry.js';
 import { pauseOf } from '../../core/disruption/pause.js';
 import { instanceIdOf } from '../../core/ec2/provider-id.js';
 import { messageOf } from '../../core/errors.js';
+import { wasDeleted } from '../../core/lifecycle/startup.js';
 import { done, waiting, type Step } from '../../core/step.js';
 import { KINDS } from '../kube/kinds.js';
 import { readPauses } from '../disruption/pauses.js';
@@ -16,7 +17,7 @@ const RETAG_UP_TO_MS = 60 * 60_000;
 export async function serve(open: OpenClaim): Promise<Step> {
   if (open.isEnding) return done();
   const node = await open.readNode();
-  if (!node || isDeleting(node)) return open.end(NODE_DELETED);
+  if (!node || wasDeleted(node, open.claim)) return open.end(NODE_DELETED);
   const overdue = await checkExpiry(open);
   if (overdue?.kind === 'ends') return open.end(overdue.ending);
   const isNamed = await nameInstance(open, node.metadata.name);

@@ -80,7 +80,7 @@ async function awaitSuccessor(open: OpenDisruption, pod: Pod): Promise<Disruptio
   // One on a node that is leaving too would be gone in a moment.
   const isSettled = (one: Pod): boolean =>
     isPodReady(one) && !hasTaint(cache.nodes.get(one.spec.nodeName)?.spec.taints, TAINTS.disrupted);
-  const untilMs = release.atMs + settings.podReadyTimeout;
+  const untilMs = services.sight.dueAtMs(release.atMs, settings.podReadyTimeout, Date.now());
   const wait = (reason: string): DisruptionStep => waiting(reason, { untilMs, pollUpToMs: RECHECK_UP_TO_MS });
 
   if (isWanted && !successors.some(isSettled)) {

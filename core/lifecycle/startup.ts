@@ -1,6 +1,6 @@
-import { conditionOf, met, pending, type Verdict } from '../api/conditions.js';
+import { conditionOf, isTrue, met, pending, type Verdict } from '../api/conditions.js';
 import { isNodeReady, type Node } from '../api/kubernetes.js';
-import { createdAtMs, isOwnedBy, labelOf, type ObjectMeta } from '../api/metadata.js';
+import { createdAtMs, isDeleting, isOwnedBy, labelOf, type ObjectMeta } from '../api/metadata.js';
 import { ANNOTATIONS, FINALIZERS, LABELS, TAINTS } from '../api/names.js';
 import type { NodeClaim } from '../api/nodeclaim.js';
 import { parseResources } from '../api/quantity.js';
@@ -46,6 +46,12 @@ export function registration(
       taints: [...taints, ...wanted.flatMap((list) => list ?? []).filter((taint) => !hasTaint(taints, taint))],
     },
   };
+}
+
+/** Of a claim that has registered. Its kubelet may make a deleted Node again, which then bears no trace of the claim. */
+export function wasDeleted(node: Node, claim: NodeClaim): boolean {
+  const isMadeAgain = labelOf(node, LABELS.registered) === undefined && !isOwnedBy(node, claim);
+  return isDeleting(node) || (isMadeAgain && isTrue(claim, 'Registered'));
 }
 
 /** All that the Node still lacks is the end of its hold. */

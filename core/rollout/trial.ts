@@ -24,6 +24,8 @@ export interface Observation {
   claims: readonly NodeClaim[];
   pods: readonly Pod[];
   podReadyTimeoutMs: number;
+  /** No pod is overdue before this, as after an outage. */
+  notBeforeMs?: number;
   nowMs: number;
 }
 
@@ -46,7 +48,7 @@ export function trialOf(order: Order, claim: NodeClaim, pods: readonly Pod[], no
 }
 
 export function judgeTrial(trial: Trial, seen: Observation): TrialVerdict {
-  const { claims, pods, podReadyTimeoutMs, nowMs } = seen;
+  const { claims, pods, podReadyTimeoutMs, notBeforeMs = 0, nowMs } = seen;
   const old = claims.find(({ metadata }) => metadata.name === trial.claim);
   if (old && !isDeleting(old)) {
     const isUndone = leaveHolderOf(old) !== trial.disruption;
@@ -63,7 +65,8 @@ export function judgeTrial(trial: Trial, seen: Observation): TrialVerdict {
     .map(([uid]) => uid);
 
   const awaited = successors.filter((pod) => !isPodReady(pod) && short.includes(ownerUidOf(pod) ?? ''));
-  const dueMsOf = (pod: Pod): number => Math.max(createdAtMs(pod), trial.drainsFromMs) + podReadyTimeoutMs;
+  const dueMsOf = (pod: Pod): number =>
+    Math.max(Math.max(createdAtMs(pod), trial.drainsFromMs) + podReadyTimeoutMs, notBeforeMs);
   const overdue = awaited.find((pod) => nowMs >= dueMsOf(pod));
   if (overdue) {
     const why = `pod ${nameWithPlace(overdue)} was not Ready within ${formatDuration(podReadyTimeoutMs)} of its move`;

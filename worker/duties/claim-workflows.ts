@@ -4,7 +4,7 @@ import { annotationOf, isDeleting, refOf } from '../../core/api/metadata.js';
 import { ANNOTATIONS } from '../../core/api/names.js';
 import type { NodeClaim } from '../../core/api/nodeclaim.js';
 import { isPodReady, isTerminal, type Pod } from '../../core/api/pod.js';
-import { initializationOf } from '../../core/lifecycle/startup.js';
+import { initializationOf, wasDeleted } from '../../core/lifecycle/startup.js';
 import { claimDeadline } from '../../core/termination/deadline.js';
 import { budgetsOf } from '../../core/termination/protection.js';
 import type { Duty, DutyContext } from '../duty.js';
@@ -62,7 +62,7 @@ function wakeOnOwnChanges({ cache, signal }: DutyContext, wakes: WorkQueue): voi
 }
 
 function startupState(claim: NodeClaim, node: Node | undefined): string {
-  if (isDeleting(node)) return 'node deleted';
+  if (node && wasDeleted(node, claim)) return 'node deleted';
   if (isTrue(claim, 'Initialized')) return node ? AT_REST : 'node gone';
   return initializationOf(claim, node).message ?? 'can be initialized';
 }

@@ -59,11 +59,14 @@ async function repairNodes(context: DutyContext): Promise<number | undefined> {
 
 /** By the cache, and if that would end the node, again by the API server. */
 async function judge(context: DutyContext, claim: NodeClaim, node: Node): Promise<Repair> {
-  const { cache, kube } = context;
+  const { cache, kube, sight } = context;
   const poolName = labelOf(claim, LABELS.nodePool);
   const cached = cache.nodes.list().filter((peer) => !poolName || labelOf(peer, LABELS.nodePool) === poolName);
   const supposed = repairOf(node, cached, pauseOf(cache.configMap('pause'), poolName, Date.now()), Date.now());
   if (supposed.kind !== 'due') return supposed;
+  // A node that has recovered could not say so during an outage.
+  const trustedFromMs = sight.trustedFromMs(Date.now());
+  if (Date.now() < trustedFromMs) return { kind: 'tolerated', untilMs: trustedFromMs };
   const peers = await kube.list(KINDS.node, poolName ? { labelSelector: `${LABELS.nodePool}=${poolName}` } : {});
   const current = peers.find(({ metadata }) => metadata.uid === node.metadata.uid);
   if (!current) return { kind: 'healthy' };

@@ -64,7 +64,8 @@ async function review(context: DutyContext, source: Source): Promise<{ pool: Nod
     const isOtherClass = pool.spec.template.spec.nodeClassRef.name !== nodeClass?.metadata.name;
     if (isUnused || isOtherClass || targetOf({ pool, nodeClass }) === undefined) return undefined;
     const pods = rolloutOf({ pool, nodeClass }).trial ? cache.pods.list() : [];
-    const seen = { claims, pods, podReadyTimeoutMs: settings.podReadyTimeout, nowMs: Date.now() };
+    const notBeforeMs = context.sight.dueAtMs(-Infinity, settings.podReadyTimeout, Date.now());
+    const seen = { claims, pods, podReadyTimeoutMs: settings.podReadyTimeout, notBeforeMs, nowMs: Date.now() };
     const reviewed = reviewRollout({ pool, nodeClass }, seen);
     untilMs = reviewed.untilMs;
     const images = learnImages({ pool, nodeClass }, claims, reviewed.rollout.halt);
