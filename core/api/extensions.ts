@@ -8,33 +8,59 @@ import type { NodePool } from './nodepool.js';
 
 const PREFIX = 'joiner.sh/';
 
-interface Extension {
-  on: readonly (NodePool | EC2NodeClass)['kind'][];
+interface Check {
   expected: string;
   accepts: (value: string) => boolean;
 }
 
-const duration = { expected: 'a duration such as 5m', accepts: (value: string) => parseDuration(value) !== undefined };
-const oneOf = (...values: string[]): Omit<Extension, 'on'> => ({
+interface Extension extends Check {
+  on: readonly (NodePool | EC2NodeClass)['kind'][];
+  /** Where it is read too, but not checked. */
+  alsoOn?: readonly string[];
+  help: string;
+}
+
+const duration: Check = { expected: 'a duration such as 5m', accepts: (value) => parseDuration(value) !== undefined };
+const oneOf = (...values: string[]): Check => ({
   expected: values.join(' or '),
   accepts: (value) => values.includes(value),
 });
 
 const RULES: Record<keyof typeof EXTENSIONS, Extension> = {
-  deletionGracePeriod: { on: ['NodePool', 'EC2NodeClass'], ...duration },
-  onDelete: { on: ['EC2NodeClass'], ...oneOf('Delete', 'Wait') },
-  amiMinAge: { on: ['EC2NodeClass'], ...duration },
-  budgetTimeZone: { on: ['NodePool'], expected: 'a time zone such as Europe/Paris', accepts: isTimeZone },
-  expiry: { on: ['NodePool'], ...oneOf('Graceful', 'Forceful') },
-  surge: { on: ['NodePool'], ...oneOf('true', 'false') },
+  deletionGracePeriod: {
+    on: ['NodePool', 'EC2NodeClass'],
+    ...duration,
+    help: 'The deadline of its deletion, counted from the delete',
+  },
+  onDelete: { on: ['EC2NodeClass'], ...oneOf('Delete', 'Wait'), help: 'Whether its nodes go when it is deleted' },
+  amiMinAge: { on: ['EC2NodeClass'], ...duration, help: 'A new AMI is used only once it is this old' },
+  budgetTimeZone: {
+    on: ['NodePool'],
+    expected: 'a time zone such as Europe/Paris',
+    accepts: isTimeZone,
+    help: "The zone of its budgets' schedules, in place of UTC",
+  },
+  expiry: {
+    on: ['NodePool'],
+    ...oneOf('Graceful', 'Forceful'),
+    help: 'Graceful expires nodes within the budgets, replacement first',
+  },
+  surge: {
+    on: ['NodePool'],
+    alsoOn: ['Deployment', 'Pod'],
+    ...oneOf('true', 'false'),
+    help: "A lone replica's successor is Ready before it is evicted",
+  },
   hourlyCostLimit: {
     on: ['NodePool'],
     expected: 'a number of dollars',
     accepts: (value) => parseHourlyCost(value) !== undefined,
+    help: "The most that the pool's nodes may cost an hour",
   },
 };
 
-const RULE_BY_KEY = new Map<string, Extension>(
+/** Every annotation that users may set. The manual's table is written from it. */
+export const RULE_BY_KEY: ReadonlyMap<string, Extension> = new Map(
   Object.entries(EXTENSIONS).map(([name, key]) => [key, RULES[name as keyof typeof EXTENSIONS]]),
 );
 
