@@ -1,9 +1,9 @@
 import { afterAll, expect, test } from '@jest/globals';
 import { execa } from 'execa';
-import { cp, mkdtemp, rm } from 'node:fs/promises';
+import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { packageRoot } from '../../infra/sandbox/package-root.js';
+import { copyCheckout } from '../support/checkout.js';
 import { Sandbox } from '../support/sandbox.js';
 
 const TIMEOUT_MS = 900_000;
@@ -47,8 +47,7 @@ async function startAndInterrupt(): Promise<string> {
 test(
   'npm start works in a fresh clone with no programs installed, and again after Ctrl-C',
   async () => {
-    const { stdout } = await execa('git', ['ls-files', '-z', '-co', '--exclude-standard'], { cwd: packageRoot });
-    for (const file of stdout.split('\0').filter(Boolean)) await cp(join(packageRoot, file), join(clone, file));
+    await copyCheckout(clone);
 
     const first = await startAndInterrupt();
     expect(first).toMatch(/Installing npm packages[^]*Installing etcd[^]*pods Running: 0\/12[^]*pods Running: 12\/12/);
