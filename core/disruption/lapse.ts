@@ -34,7 +34,9 @@ export function whyLapsed(order: Order, snapshot: Snapshot, options: PlanOptions
   const pod = waitingPodFor(names, snapshot, options, order.decidedAtMs);
   if (pod) return describeStay({ kind: 'wantedByPod', pod }).message;
   const isFresh = snapshot.nowMs < order.decidedAtMs + FRESH_FOR_MS;
-  return order.reason === 'Empty' || isFresh ? undefined : whyStranded(names, snapshot, options);
+  // The first look comes before the replacements, which are the room, have been ordered.
+  const isUnlaunched = order.replacements.some((name) => !snapshot.claims.some((one) => one.metadata.name === name));
+  return order.reason === 'Empty' || isFresh || isUnlaunched ? undefined : whyStranded(names, snapshot, options);
 }
 
 /** A pod that has been waiting only since about `sinceMs`, and fits one of these nodes if no disruption closes it. */

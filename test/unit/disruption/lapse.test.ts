@@ -25,7 +25,7 @@ function midMove(disruption: object = {}): Snapshot {
   return { ...snapshot, nowMs: NOW_MS, pods: snapshot.pods.filter(({ spec }) => spec.nodeName === 'node-0') };
 }
 
-function lapse(reason: DisruptionReason, snapshot: Snapshot) {
+function lapse(reason: DisruptionReason, snapshot: Snapshot, replacements: string[] = []) {
   const candidates = [{ name: 'claim-0', uid: '', nodePool: 'default' }];
   const order = {
     name: 'd',
@@ -33,7 +33,7 @@ function lapse(reason: DisruptionReason, snapshot: Snapshot) {
     detail: '',
     decidedAtMs: NOW_MS - 60_000,
     candidates,
-    replacements: [],
+    replacements,
     hourlySaving: 1,
   };
   return whyLapsed(order, snapshot, DEFAULT_PLAN_OPTIONS);
@@ -44,6 +44,13 @@ test('a consolidation stands while its pods have room elsewhere', () => {
   expect(lapse('Underutilized', snapshot)).toBeUndefined();
   snapshot.nodes[1]!.spec.taints = [{ key: 'dedicated', effect: 'NoSchedule' }];
   expect(lapse('Underutilized', snapshot)).toMatch(/^the room that pod default\/holder-\d was to move to is gone$/);
+});
+
+test('a late look does not miss the room of a replacement that is still to be ordered', () => {
+  const snapshot = midMove();
+  snapshot.nodes[1]!.spec.taints = [{ key: 'dedicated', effect: 'NoSchedule' }];
+  expect(lapse('Underutilized', snapshot, ['claim-2'])).toBeUndefined();
+  expect(lapse('Underutilized', snapshot, ['claim-1'])).toMatch(/^the room/);
 });
 
 test.each([
