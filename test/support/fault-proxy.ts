@@ -104,8 +104,8 @@ export class FaultProxy {
   private readonly agents: http.Agent[] = [];
   private readonly hookErrors: unknown[] = [];
 
-  /** It shows the API server's own certificate, and passes on the credentials of `kubeconfig`. */
-  static async start(sandbox: Sandbox, kubeconfig = sandbox.folder.kubeconfig): Promise<FaultProxy> {
+  /** It shows the API server's own certificate, and passes on the credentials of `kubeconfig`, by default the chart's. */
+  static async start(sandbox: Sandbox, kubeconfig?: string): Promise<FaultProxy> {
     const { folder } = sandbox;
     const { ports } = folder.readSettings();
     const proxy = new FaultProxy();
@@ -117,7 +117,8 @@ export class FaultProxy {
       kubernetesCall,
     );
     const own = folder.path(`proxy-${kubePort}.kubeconfig`);
-    const rerouted = readFileSync(kubeconfig, 'utf8').replaceAll(`${HOST}:${ports.apiserver}`, `${HOST}:${kubePort}`);
+    const original = readFileSync(kubeconfig ?? (await sandbox.controllerKubeconfig()), 'utf8');
+    const rerouted = original.replaceAll(`${HOST}:${ports.apiserver}`, `${HOST}:${kubePort}`);
     writeFileSync(own, rerouted, { mode: 0o600 });
     proxy.env.KUBECONFIG = own;
 
