@@ -8,6 +8,7 @@ export function define(program: Command): void {
   addClusterOptions(command);
   for (const [name, spec] of Object.entries(SETTINGS)) command.addOption(optionFor(name, spec));
   command.action(async (flags: ClusterOptions & Record<string, unknown>) => {
+    (await import('../../worker/heap.js')).keepHeapsSmall();
     const { readSettings } = await import('../settings.js');
     const settings = readSettings(flags, { forController: true });
     const stop = new AbortController();

@@ -18,6 +18,15 @@ function filled(labels: Labels): Record<string, string> {
   return all;
 }
 
+/** Forgets its samples once they are read: those of a thousand nodes would hold tens of megabytes between scrapes. */
+class ScrapedGauge extends Gauge {
+  override async get(): ReturnType<Gauge['get']> {
+    const samples = await super.get();
+    this.reset();
+    return samples;
+  }
+}
+
 /** Makes metrics in the global registry. They leave it with the signal, so that a former leader reports nothing. */
 export class Meters {
   constructor(private readonly signal?: AbortSignal) {}
@@ -25,7 +34,7 @@ export class Meters {
   /** Worked out at each scrape, and never between. */
   gauge(spec: Omit<Projection, 'samples'>, samples: () => Sample[] | Promise<Sample[]>): void {
     const { name, help, labelNames } = spec;
-    const gauge: Gauge = new Gauge({
+    const gauge: Gauge = new ScrapedGauge({
       name: this.keep(name),
       help,
       labelNames,

@@ -1,0 +1,9 @@
+import { setFlagsFromString } from 'node:v8';
+
+/**
+ * V8 lets a heap grow to four times what is in use before it collects, and this process has four heaps. It would do
+ * so in a pod too, up to the memory limit of each, since no thread knows of the others.
+ */
+export function keepHeapsSmall(): void {
+  setFlagsFromString('--heap-growing-percent=40');
+}
