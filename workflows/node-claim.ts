@@ -14,9 +14,13 @@ export async function nodeClaim(claim: ObjectRef): Promise<void> {
     (signal) => forceNodeClaim(claim, signal),
     async (process) => {
       await launch(process, claim);
-      await process.step('Registering', () => registerNode(claim));
-      await process.step('Initializing', () => initializeNode(claim));
-      await process.step('Serving', () => serve(claim));
+      // A step that the story shows to be done would answer so at once, which is not worth an activity.
+      const isEnding = (): boolean => process.story?.cause !== undefined;
+      if (!isEnding() && !process.story?.events.some(({ event }) => event === 'Initialized')) {
+        await process.step('Registering', () => registerNode(claim));
+        await process.step('Initializing', () => initializeNode(claim));
+      }
+      if (!isEnding()) await process.step('Serving', () => serve(claim));
       await process.step('Draining', () => drainNode(claim));
       await process.step('DetachingVolumes', () => detachVolumes(claim));
       await process.step('Terminating', () => terminateInstance(claim));

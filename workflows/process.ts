@@ -40,8 +40,9 @@ export async function runProcess(
 }
 
 export class Process {
+  /** As the last activity told it. */
+  story: Story | undefined;
   private status: ProcessStatus = { phase: 'Starting' };
-  private story: Story | undefined;
   private isWoken = false;
 
   constructor(private readonly input: unknown) {
