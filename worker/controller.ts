@@ -40,7 +40,7 @@ export async function runController(settings: Settings, access: ConnectionOption
     for (const duty of duties) if (duty.runsOn === runsOn && !signal.aborted) await duty.start(context);
   };
   await startDuties('everyReplica', stop);
-  const worker = await createWorker(services, temporal.taskQueue);
+  const worker = await createWorker(services, temporal);
 
   let fail: (error: unknown) => void;
   const failure = new Promise((_, reject) => (fail = reject));

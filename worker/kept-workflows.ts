@@ -3,6 +3,9 @@ import type { DutyContext } from './duty.js';
 import type { WorkflowType } from './temporal.js';
 import { repeat, WorkQueue } from './work-queue.js';
 
+/** After a lost database, the runs of a thousand serving nodes must not queue ahead of a drain with a deadline. */
+const RESTING_START_GAP_MS = 50;
+
 export interface KeptWorkflows {
   type: WorkflowType;
   /** The names of the objects that may want a workflow. */
@@ -11,6 +14,8 @@ export interface KeptWorkflows {
   find(name: string): ObjectRef | undefined;
   /** Whether its workflow has evidently missed some news. */
   isBehind?(name: string): boolean;
+  /** Whether its workflow would only go to sleep. */
+  isAtRest?(name: string): boolean;
 }
 
 /**
@@ -18,25 +23,36 @@ export interface KeptWorkflows {
  * sweep starts any that is missing, and wakes any whose object has gone, whatever the reason.
  */
 export function keepWorkflows(context: DutyContext, kept: KeptWorkflows): WorkQueue {
-  const { temporal, settings } = context;
+  const { temporal } = context;
   const wakes = new WorkQueue(context, `wake a ${kept.type} workflow`, (name) => {
     const ref = kept.find(name);
     return ref ? temporal.wake(kept.type, ref) : temporal.wakeIfRunning(temporal.workflowId(kept.type, name));
   });
   let sweepsBehind = new Map<string, number>();
-  repeat(context, `sweep the ${kept.type} workflows`, settings.sweepInterval, async () => {
+  sweepRuns(context, `sweep the ${kept.type} workflows`, async () => {
     const unclaimed = await temporal.running(kept.type);
     const before = sweepsBehind;
     sweepsBehind = new Map();
+    let resting = 0;
     for (const name of kept.names().filter((candidate) => kept.find(candidate))) {
       const isRunning = unclaimed.delete(temporal.workflowId(kept.type, name));
       if (kept.isBehind?.(name)) sweepsBehind.set(name, (before.get(name) ?? 0) + 1);
       // Ever more rarely, since a workflow that is behind because Temporal is busy is only slowed by signals.
       const sweeps = sweepsBehind.get(name) ?? 0;
       const isOverdue = sweeps > 1 && Number.isInteger(Math.log2(sweeps));
-      if (!isRunning || isOverdue) wakes.add(name);
+      if (!isRunning || isOverdue) wakes.add(name, kept.isAtRest?.(name) ? resting++ * RESTING_START_GAP_MS : 0);
     }
     for (const workflowId of unclaimed) await temporal.wakeIfRunning(workflowId);
   });
   return wakes;
+}
+
+/** Sweeps now, every `SWEEP_INTERVAL`, and as soon as Temporal is back, perhaps without its database. */
+export function sweepRuns(context: DutyContext, task: string, sweep: () => Promise<void> | void): void {
+  const { temporal, settings, signal } = context;
+  const sweeps = new WorkQueue(context, task, async () => (temporal.isReachable ? sweep() : undefined));
+  const sweepNow = (): void => sweeps.add('all');
+  repeat(context, task, settings.sweepInterval, sweepNow);
+  temporal.news.on('back', sweepNow);
+  signal.addEventListener('abort', () => temporal.news.off('back', sweepNow));
 }

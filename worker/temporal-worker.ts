@@ -2,28 +2,30 @@ import type { Context } from '@temporalio/activity';
 import {
   NativeConnection,
   Runtime,
-  Worker,
   type ActivityInterceptors,
   type Logger as TemporalLogger,
+  type Worker,
 } from '@temporalio/worker';
 import { fileURLToPath } from 'node:url';
 import type { Logger } from 'pino';
 import { createActivities } from '../activities/index.js';
 import type { Services } from '../activities/services.js';
 import { messageOf } from '../core/errors.js';
+import { ReportingWorker } from './failing-runs/reporting-worker.js';
 import { temporalConnectionOptions } from './temporal-connection.js';
+import type { Temporal } from './temporal.js';
 
 const HEARTBEAT_MS = 1_500;
 
 /** The worker that runs this cluster's workflows and activities. Every replica has one. */
-export async function createWorker(services: Services, taskQueue: string): Promise<Worker> {
+export async function createWorker(services: Services, { taskQueue, news }: Temporal): Promise<Worker> {
   const { settings, log } = services;
   Runtime.install({
     logger: forwardTo(log),
     shutdownSignals: [],
     telemetryOptions: { logging: { filter: { core: 'ERROR', other: 'ERROR' }, forward: {} } },
   });
-  return Worker.create({
+  return ReportingWorker.reportingTo((failure) => news.emit('runFailing', failure), {
     connection: await NativeConnection.connect(await temporalConnectionOptions(settings)),
     namespace: settings.temporalNamespace,
     taskQueue,

@@ -1,11 +1,16 @@
 import { Client, Connection, WorkflowNotFoundError } from '@temporalio/client';
+import { EventEmitter } from 'node:events';
+import type { DisruptionStart } from '../core/disruption/order.js';
 import { messageOf } from '../core/errors.js';
 import type { Settings } from '../core/settings/parse.js';
 import { labelRuns } from './console/run-labels.js';
 import { SearchAttributes } from './console/search-attributes.js';
+import type { RunFailure } from './failing-runs/reporting-worker.js';
 import { temporalConnectionOptions } from './temporal-connection.js';
 
 const CALL_TIMEOUT_MS = 10_000;
+/** How soon another worker takes over a task from one that died. */
+const WORKFLOW_TASK_TIMEOUT = '8s';
 
 /** The middle part of each workflow's id. */
 const ID_PARTS = {
@@ -20,6 +25,13 @@ const ID_PARTS = {
 export type WorkflowType = keyof typeof ID_PARTS;
 type NamespaceConfig = Awaited<ReturnType<Client['workflowService']['describeNamespace']>>['config'];
 
+interface News {
+  /** Temporal answers again, or from another database, so runs may be missing. */
+  back: [];
+  /** This replica's worker cannot carry a run on. */
+  runFailing: [RunFailure];
+}
+
 function stateOf(id: string | null | undefined, config: NamespaceConfig): string {
   const attributes = Object.values(config?.customSearchAttributeAliases ?? {}).sort();
   return JSON.stringify([id, String(config?.workflowExecutionRetentionTtl?.seconds), attributes]);
@@ -32,6 +44,8 @@ export class Temporal {
   /** As of the last `probe` that was answered. It changes with the database, and with the namespace's settings. */
   namespaceState = '';
   readonly taskQueue: string;
+  readonly news = new EventEmitter<News>();
+  private namespaceId: string | null | undefined;
 
   private constructor(
     readonly client: Client,
@@ -58,17 +72,24 @@ export class Temporal {
   /** Returns what is wrong, if anything. */
   async probe(): Promise<string | undefined> {
     const { workflowService, options } = this.client;
+    const idBefore = this.namespaceId;
     const problem = await this.withTimeout(
       () => workflowService.describeNamespace({ namespace: options.namespace }),
       4_000,
     ).then(
-      ({ namespaceInfo, config }) => void (this.namespaceState = stateOf(namespaceInfo?.id, config)),
+      ({ namespaceInfo, config }) => {
+        this.namespaceId = namespaceInfo?.id;
+        this.namespaceState = stateOf(namespaceInfo?.id, config);
+        return undefined;
+      },
       (error: unknown) =>
         messageOf(error)
           .replace(/\s+/g, ' ')
           .replace(/\.? Resolution note:.*/, ''),
     );
+    const isBack = problem === undefined && (!this.isReachable || this.namespaceId !== idBefore);
     this.isReachable = problem === undefined;
+    if (isBack) this.news.emit('back');
     return problem;
   }
 
@@ -80,14 +101,16 @@ export class Temporal {
   async wake<Input extends { name: string }>(type: WorkflowType, input: Input): Promise<void> {
     await this.withTimeout(() =>
       this.client.workflow.signalWithStart(type, {
-        workflowId: this.workflowId(type, input.name),
-        taskQueue: this.taskQueue,
+        ...this.startOptions(type, input.name),
         args: [input],
         signal: 'wake',
-        // How soon another worker takes over a task from one that died.
-        workflowTaskTimeout: '8s',
       }),
     );
+  }
+
+  async startDisruption(start: DisruptionStart, staticSummary: string): Promise<void> {
+    const options = { ...this.startOptions('disruption', start.order.name), args: [start], staticSummary };
+    await this.withTimeout(() => this.client.workflow.start('disruption', options));
   }
 
   async wakeIfRunning(workflowId: string): Promise<void> {
@@ -110,7 +133,12 @@ export class Temporal {
     return this.client.connection.close();
   }
 
-  private withTimeout<T>(call: () => Promise<T>, timeoutMs = CALL_TIMEOUT_MS): Promise<T> {
+  withTimeout<T>(call: () => Promise<T>, timeoutMs = CALL_TIMEOUT_MS): Promise<T> {
     return this.client.withDeadline(Date.now() + timeoutMs, call);
+  }
+
+  private startOptions(type: WorkflowType, name: string) {
+    const workflowId = this.workflowId(type, name);
+    return { workflowId, taskQueue: this.taskQueue, workflowTaskTimeout: WORKFLOW_TASK_TIMEOUT } as const;
   }
 }

@@ -20,6 +20,11 @@ groups:
         labels: { severity: critical }
         annotations:
           summary: Joiner has lost a watch, and decides nothing until it is back
+      - alert: JoinerWorkflowCannotReplay
+        expr: sum by (workflow_type) (joiner_unreplayable_runs) > 0
+        labels: { severity: warning }
+        annotations:
+          summary: 'Runs of {{ $labels.workflow_type }} cannot replay, and are restarted. Unless Joiner was just downgraded, this release is at fault'
       - alert: JoinerDrainBlocked
         expr: joiner_drain_blocked_seconds > 3600
         labels: { severity: warning }

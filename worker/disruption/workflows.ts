@@ -15,7 +15,6 @@ import { someOf } from '../../core/wording.js';
 import type { DutyContext } from '../duty.js';
 import type { Temporal } from '../temporal.js';
 
-const CALL_TIMEOUT_MS = 10_000;
 const MAX_TASK_ATTEMPTS = 5;
 
 /** Writes a move on its claims, and starts its workflow. Returns once the cache shows the marks. */
@@ -50,15 +49,7 @@ export async function startDisruption(
       workflowId: temporal.workflowId('budget', nodePool),
     })),
   };
-  await temporal.client.withDeadline(Date.now() + CALL_TIMEOUT_MS, () =>
-    temporal.client.workflow.start('disruption', {
-      workflowId: temporal.workflowId('disruption', order.name),
-      taskQueue: temporal.taskQueue,
-      args: [start],
-      staticSummary: `${order.reason}: ${someOf(move.claims, 2)}`,
-      workflowTaskTimeout: '8s',
-    }),
-  );
+  await temporal.startDisruption(start, `${order.reason}: ${someOf(move.claims, 2)}`);
   const { name: disruption, reason, detail, replacements, hourlySaving } = order;
   log.info(
     { disruption, reason, nodeClaims: someOf(move.claims, 5), replacements, hourlySaving, detail },
@@ -92,11 +83,11 @@ async function mark({ kube, cache }: DutyContext, claim: NodeClaim, candidacy: C
   if (marked) await cache.claims.catchUpWith(marked);
 }
 
-/** Asks the workflow itself, since lists lag. One whose code fails on it would never end, so it is ended here. */
+/** Asks the workflow itself, since lists lag. One whose tasks keep failing would never end, so it is ended here. */
 export async function isUnderWay(temporal: Temporal, disruption: string): Promise<boolean> {
   const handle = temporal.client.workflow.getHandle(temporal.workflowId('disruption', disruption));
   try {
-    return await temporal.client.withDeadline(Date.now() + CALL_TIMEOUT_MS, async () => {
+    return await temporal.withTimeout(async () => {
       const { status, raw } = await handle.describe();
       if (status.name !== 'RUNNING') return false;
       if ((raw.pendingWorkflowTask?.attempt ?? 0) < MAX_TASK_ATTEMPTS) return true;

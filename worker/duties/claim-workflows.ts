@@ -32,6 +32,10 @@ export const duty: Duty = {
         const claim = claims.get(name);
         return !isDeleting(claim) && !isTrue(claim, 'Registered') && context.cache.nodeOf(claim) !== undefined;
       },
+      isAtRest: (name) => {
+        const claim = claims.get(name);
+        return !!claim && !isDeleting(claim) && startupState(claim, context.cache.nodeOf(claim)) === AT_REST;
+      },
     });
     wakeOnOwnChanges(context, wakes);
     wakeDrains(context, wakes);

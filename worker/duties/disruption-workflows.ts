@@ -11,7 +11,8 @@ import { ROLLOUT } from '../../core/rollout/record.js';
 import { onChange } from '../disruption/changes.js';
 import { isUnderWay } from '../disruption/workflows.js';
 import type { Duty, DutyContext } from '../duty.js';
-import { repeat, WorkQueue } from '../work-queue.js';
+import { sweepRuns } from '../kept-workflows.js';
+import { WorkQueue } from '../work-queue.js';
 
 /** A decision is written on its claims a moment before its workflow starts. */
 const STARTS_WITHIN_MS = 5_000;
@@ -52,7 +53,7 @@ function wakeOnChanges(context: DutyContext): void {
 }
 
 function sweep(context: DutyContext): void {
-  const { cache, temporal, settings } = context;
+  const { cache, temporal } = context;
   const serving = (): NodeClaim[] => cache.claims.list().filter((claim) => !isDeleting(claim));
 
   const checks: WorkQueue = new WorkQueue(context, 'undo an abandoned disruption', async (name) => {
@@ -74,7 +75,7 @@ function sweep(context: DutyContext): void {
     if (claim && context.mayDecide()) await removeTaint(context, claim);
   });
 
-  repeat(context, 'sweep the disruptions', settings.sweepInterval, () => {
+  sweepRuns(context, 'sweep the disruptions', () => {
     for (const claim of serving()) {
       disruptionsOf(claim).forEach((name) => checks.add(name));
       const isTainted = hasTaint(cache.nodeOf(claim)?.spec.taints, TAINTS.disrupted);
