@@ -31,7 +31,7 @@ export class Fleet {
   readonly topology: Topology;
   readonly scheduler: SchedulerModel;
 
-  constructor({ snapshot, options, busy }: DisruptionInput) {
+  constructor({ snapshot, options, busy }: Pick<DisruptionInput, 'snapshot' | 'options' | 'busy'>) {
     this.cluster = prepare(snapshot, options);
     this.purchases = new Purchases(snapshot.instanceTypes);
     const { hosts, residents, market, grouping } = this.cluster;

@@ -7,7 +7,10 @@ import type { PlanOptions } from '../scheduling/plan.js';
 import { isReschedulable, prepare } from '../scheduling/planner.js';
 import type { Snapshot } from '../scheduling/snapshot.js';
 import { describeStay } from './decision.js';
+import { Fleet } from './fleet.js';
+import { busyClaims } from './marks.js';
 import type { Order } from './order.js';
+import { rehearse } from './rehearsal.js';
 
 /** A pod that is older than the decision by this much was pending in the snapshot that it was made from. */
 const DECIDING_TAKES_UP_TO_MS = 30_000;
@@ -36,7 +39,7 @@ export function whyLapsed(order: Order, snapshot: Snapshot, options: PlanOptions
   const isFresh = snapshot.nowMs < order.decidedAtMs + FRESH_FOR_MS;
   // The first look comes before the replacements, which are the room, have been ordered.
   const isUnlaunched = order.replacements.some((name) => !snapshot.claims.some((one) => one.metadata.name === name));
-  return order.reason === 'Empty' || isFresh || isUnlaunched ? undefined : whyStranded(names, snapshot, options);
+  return order.reason === 'Empty' || isFresh || isUnlaunched ? undefined : whyStranded(order, snapshot, options);
 }
 
 /** A pod that has been waiting only since about `sinceMs`, and fits one of these nodes if no disruption closes it. */
@@ -67,11 +70,24 @@ export function waitingPodFor(
   return prepare(reopened, options).simulate({ pods: waiting, maxNewNodes: 0 }).placements[0]?.pod;
 }
 
-function whyStranded(claimNames: string[], snapshot: Snapshot, options: PlanOptions): string | undefined {
+/** First fit is quick and mostly finds the room. Where it does not, the model that made the decision is asked. */
+function whyStranded(order: Order, snapshot: Snapshot, options: PlanOptions): string | undefined {
+  const claimNames = order.candidates.map(({ name }) => name);
   const claims = snapshot.claims.filter(({ metadata }) => claimNames.includes(metadata.name));
   const nodeNames = new Set(claims.flatMap(({ status }) => status?.nodeName ?? []));
   const pods = snapshot.pods.filter((pod) => nodeNames.has(pod.spec.nodeName ?? '') && isReschedulable(pod));
   const { placements } = prepare(snapshot, options).simulate({ pods, without: claimNames, maxNewNodes: 0 });
   const stranded = pods.map(keyOf).find((key) => !placements.some(({ pod }) => pod === key));
-  return stranded && `the room that pod ${stranded} was to move to is gone`;
+  if (stranded === undefined || doAllLand(order, snapshot, options)) return undefined;
+  return `the room that pod ${stranded} was to move to is gone`;
+}
+
+function doAllLand({ candidates, replacements }: Order, snapshot: Snapshot, options: PlanOptions): boolean {
+  const claimNames = new Set(candidates.map(({ name }) => name));
+  const busy = [...claimNames, ...busyClaims(snapshot.claims).filter((name) => !replacements.includes(name))];
+  const { scheduler, members } = new Fleet({ snapshot, options, busy });
+  const leaving = members.filter(({ host }) => host.isNamedIn(claimNames));
+  for (const { berth, movers } of leaving) scheduler.evict(berth, movers);
+  const movers = leaving.flatMap((member) => member.movers);
+  return rehearse(scheduler, movers, []).length === 0;
 }

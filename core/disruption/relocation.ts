@@ -1,9 +1,8 @@
-import { keyOf } from '../api/metadata.js';
-import { compareText } from '../scheduling/collections.js';
 import type { Candidate } from './candidates.js';
 import type { Stay } from './decision.js';
 import type { Headroom } from './headroom.js';
-import type { Berth, Mover, SchedulerModel } from './scheduler-model.js';
+import { rehearse } from './rehearsal.js';
+import type { Mover, SchedulerModel } from './scheduler-model.js';
 import type { Order, Quote, Shop } from './shop.js';
 
 /** Each round buys for the pods that the last one's replacements drew or stranded. The last buys for all. */
@@ -26,15 +25,6 @@ export const isStay = (outcome: unknown[] | Stay): outcome is Stay => !Array.isA
 
 /** Terms on which nothing is bought. */
 export const withoutReplacements = (stay: Stay): Terms => ({ quote: () => stay });
-
-const sizeOf = ({ group }: Mover): number => (group.requests.cpu ?? 0) + (group.requests.memory ?? 0) / 2 ** 23;
-
-/** Nobody chooses the order in which successors arrive. With the small ones first, the large find least room. */
-function arrivalOrders(movers: Mover[]): Mover[][] {
-  const byName = movers.toSorted((one, other) => compareText(keyOf(one.pod), keyOf(other.pod)));
-  const smallestFirst = byName.toSorted((one, other) => sizeOf(one) - sizeOf(other));
-  return smallestFirst.every((mover, at) => mover === byName[at]) ? [byName] : [smallestFirst, byName];
-}
 
 /** Finds where the pods of nodes that go would end up, and what must be launched for them. */
 export class Relocator {
@@ -68,14 +58,14 @@ export class Relocator {
     const { scheduler } = this;
     for (const { berth } of candidates) scheduler.close(berth);
     const guests = candidates.flatMap(({ berth }) => scheduler.recallGuests(berth));
-    if (this.rehearse(guests, []).length > 0) return { kind: 'receivingPods' };
+    if (rehearse(scheduler, guests, []).length > 0) return { kind: 'receivingPods' };
     for (const { berth, movers } of candidates) scheduler.evict(berth, movers);
     return undefined;
   }
 
   private findQuotes(candidates: readonly Candidate[], terms: Terms): Quote[] | Stay {
     const movers = candidates.flatMap(({ movers, isEmpty }) => (isEmpty && !terms.acceptsStranding ? [] : movers));
-    let unplaced = this.rehearse(movers, []);
+    let unplaced = rehearse(this.scheduler, movers, []);
     if (unplaced.length === 0) return [];
     let quotes: Quote[] = [];
     for (let round = 1; ; round++) {
@@ -86,39 +76,10 @@ export class Relocator {
       if (!isStay(quoted)) quotes = quoted;
       const isLast = isStay(quoted) || unplaced.length === movers.length;
       const berths = quotes.map(({ berth }) => berth);
-      unplaced = this.rehearse(movers, berths, isLast && terms.acceptsStranding);
+      unplaced = rehearse(this.scheduler, movers, berths, isLast && terms.acceptsStranding);
       if (unplaced.length === 0) return quotes;
       if (isLast) return SCATTERED;
       if (round === MAX_ROUNDS - 1) unplaced = movers;
     }
-  }
-
-  /**
-   * Lands the pods in each order. If none is stranded, the last landing is kept and nothing is returned.
-   * Otherwise returns the pods that no existing node took.
-   */
-  private rehearse(movers: Mover[], newBerths: Berth[], acceptsStranding = false): Mover[] {
-    const { scheduler } = this;
-    let undo = scheduler.checkpoint();
-    for (const arrivals of arrivalOrders(movers)) {
-      undo();
-      undo = scheduler.checkpoint();
-      for (const berth of newBerths) scheduler.add(berth);
-      const stranded = this.landAll(arrivals);
-      if (stranded.length === 0 || acceptsStranding) continue;
-      const unplaced = [...stranded, ...newBerths.flatMap(({ guests }) => guests)];
-      undo();
-      return unplaced;
-    }
-    // A later move must hold even if this one is called off, so it may not count on these.
-    for (const berth of newBerths) scheduler.close(berth);
-    return [];
-  }
-
-  /** kube-scheduler tries a pod again, and by then a spread or an affinity may allow it. */
-  private landAll(arrivals: Mover[]): Mover[] {
-    const stranded = arrivals.filter((mover) => !this.scheduler.land(mover));
-    const mayYetLand = stranded.length < arrivals.length && stranded.some(({ group }) => group.barest.rules.length > 0);
-    return mayYetLand ? this.landAll(stranded) : stranded;
   }
 }

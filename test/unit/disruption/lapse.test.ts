@@ -3,12 +3,14 @@ import { formatTimestamp } from '../../../core/api/duration.js';
 import { TAINTS } from '../../../core/api/names.js';
 import type { DisruptionReason } from '../../../core/disruption/decision.js';
 import { whyLapsed } from '../../../core/disruption/lapse.js';
+import { planDisruption } from '../../../core/disruption/plan-disruption.js';
 import { DEFAULT_PLAN_OPTIONS } from '../../../core/scheduling/planner.js';
 import type { Snapshot } from '../../../core/scheduling/snapshot.js';
 import { holders, instanceTypes } from '../../support/disruption.js';
 import { nodePool, pod } from '../../support/manifests.js';
 import { planOf, snapshotOf, withNodes } from '../../support/planning.js';
 import { holds } from '../../support/stored-objects.js';
+import { clusterOf, inputOf, type Given } from './scenario.js';
 
 const NOW_MS = Date.parse('2026-03-04T12:00:00Z');
 
@@ -51,6 +53,31 @@ test('a late look does not miss the room of a replacement that is still to be or
   snapshot.nodes[1]!.spec.taints = [{ key: 'dedicated', effect: 'NoSchedule' }];
   expect(lapse('Underutilized', snapshot, ['claim-2'])).toBeUndefined();
   expect(lapse('Underutilized', snapshot, ['claim-1'])).toMatch(/^the room/);
+});
+
+test('a consolidation stands where kube-scheduler finds room that first fit would miss', () => {
+  const annotations = { 'karpenter.sh/do-not-disrupt': 'true' };
+  const podSpec = { nodeSelector: { 'topology.kubernetes.io/zone': 'zone-a' } };
+  const given: Given = {
+    nodes: {
+      a: { type: 'c1.4', annotations, pods: [{ name: 'one', cpu: '1500m' }] },
+      b: { type: 'c1.4', annotations, zone: 'zone-b', pods: [{ name: 'other' }] },
+      'claim-0': {
+        type: 'c1.4',
+        pods: [
+          { name: 'large', cpu: '2' },
+          { name: 'zonal', podSpec },
+        ],
+      },
+    },
+  };
+  const cluster = clusterOf(given);
+  const { moves } = planDisruption(inputOf(given, cluster));
+  expect(moves).toMatchObject([{ claims: ['claim-0'], replacements: [] }]);
+  cluster.begin(moves[0]!);
+  expect(lapse('Underutilized', cluster.snapshot)).toBeUndefined();
+  cluster.node('b').spec.unschedulable = true;
+  expect(lapse('Underutilized', cluster.snapshot)).toContain('is gone');
 });
 
 test.each([
