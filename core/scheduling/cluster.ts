@@ -11,7 +11,7 @@ import { Layout } from './layout.js';
 import { Limits } from './limits.js';
 import { isInitialized, isLeaving, isMachineDeleting, machinesOf, Purchases } from './machines.js';
 import { Market } from './market.js';
-import { isReschedulable, pendingPods } from './pending-pods.js';
+import { awaitsSuccessor, pendingPods } from './pending-pods.js';
 import type { Placement, Plan, PlanOptions } from './plan.js';
 import { groupPods, type GroupingContext, type PodGroup } from './pod-groups.js';
 import { whyUnschedulable } from './reasons.js';
@@ -68,7 +68,7 @@ export class Cluster {
     this.pending = pendingPods(snapshot, machines);
     this.awaitedPods = this.hosts
       .filter(({ machine }) => isLeaving(machine) && !isMachineDeleting(machine))
-      .flatMap(({ residents }) => residents.filter((pod) => isReschedulable(pod) && this.bookings.hostOf(pod)));
+      .flatMap(({ residents }) => residents.filter((pod) => awaitsSuccessor(pod) && this.bookings.hostOf(pod)));
     const taints = [...snapshot.pools.map(({ spec }) => spec.template.spec), ...this.hosts].flatMap(
       ({ taints = [] }) => taints,
     );

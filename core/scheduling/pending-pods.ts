@@ -2,6 +2,7 @@ import type { PodDisruptionBudget } from '../api/kubernetes.js';
 import { isDeleting, keyOf } from '../api/metadata.js';
 import { LABELS } from '../api/names.js';
 import { belongsToNode, hasOwnerOfKind, isTerminal, isUnschedulable, type Pod } from '../api/pod.js';
+import { releaseOf } from '../rollout/surge.js';
 import { budgetsOf, isProtected } from '../termination/protection.js';
 import { plannedPodsOf } from './bookings.js';
 import { isInitialized, isMachineDeleting, machineName, type Machine } from './machines.js';
@@ -12,6 +13,11 @@ import type { Snapshot } from './snapshot.js';
 export function isReschedulable(pod: Pod): boolean {
   // A StatefulSet makes the successor only once the old pod is gone, so until then the old one stands for it.
   return !belongsToNode(pod) && !isTerminal(pod) && (!isDeleting(pod) || hasOwnerOfKind(pod, 'StatefulSet'));
+}
+
+/** For a pod on a node that is going. One that a surge has released has its successor already. */
+export function awaitsSuccessor(pod: Pod): boolean {
+  return isReschedulable(pod) && !releaseOf(pod);
 }
 
 function neverAllowsEviction({ spec }: PodDisruptionBudget): boolean {
@@ -42,7 +48,7 @@ export function pendingPods(snapshot: Snapshot, machines: Machine[]): Pod[] {
   return snapshot.pods.filter((pod) => {
     const machine = byName.get(pod.spec.nodeName ?? '');
     const needsNode = machine
-      ? isMachineDeleting(machine) && isReschedulable(pod) && canBeEvicted(pod, snapshot)
+      ? isMachineDeleting(machine) && awaitsSuccessor(pod) && canBeEvicted(pod, snapshot)
       : isUnschedulable(pod) && !isPreempting(pod, byName);
     return needsNode && !shunsEveryPool(pod);
   });

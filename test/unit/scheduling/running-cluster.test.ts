@@ -2,6 +2,7 @@ import { describe, expect, it } from '@jest/globals';
 import { nodePoolHash } from '../../../core/api/hash.js';
 import { ANNOTATIONS, FINALIZERS, LABELS, RECORDS } from '../../../core/api/names.js';
 import type { Pod } from '../../../core/api/pod.js';
+import { RELEASED } from '../../../core/rollout/surge.js';
 import { claimFor } from '../../../core/scheduling/claim-template.js';
 import { DEFAULT_PLAN_OPTIONS, poolUsage, prepare } from '../../../core/scheduling/planner.js';
 import type { Snapshot } from '../../../core/scheduling/snapshot.js';
@@ -98,6 +99,19 @@ describe('nodes that run', () => {
     markDisrupted(during);
     const plan = planOf(adding(during, deployment({ cpu: '3' })));
     expect([plan.placements, plan.nodes.map(({ pods }) => pods)]).toEqual([[], [['default/web-0']]]);
+  });
+
+  it('get no second successor for a pod that a surge has released', () => {
+    const before = running(xlarge(), pod({ cpu: '3' }));
+    const move = prepare(before, DEFAULT_PLAN_OPTIONS).simulate({ without: ['node-0'], pods: before.pods });
+    const during = adding(withClaims(before, move), deployment({ cpu: '3' }));
+    const release = { disruption: 'd', atMs: 0, hash: 'abc', owner: { name: 'web', uid: 'web' } };
+    during.pods[0]!.metadata.annotations = { [RELEASED]: JSON.stringify(release) };
+    const onlyTheSuccessor = { nodes: [], placements: [{ pod: 'default/web-0', nodeClaim: 'claim-1' }] };
+    markDisrupted(during);
+    expect(planOf(during)).toMatchObject(onlyTheSuccessor);
+    during.claims[0]!.metadata.deletionTimestamp = NOW;
+    expect(planOf(during)).toMatchObject(onlyTheSuccessor);
   });
 
   it('are left to a pod that preempts others on them', () => {
