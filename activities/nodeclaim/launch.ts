@@ -1,16 +1,14 @@
 import { conditionOf, met, pending } from '../../core/api/conditions.js';
 import { formatDuration, formatTimestamp, parseTimestamp } from '../../core/api/duration.js';
-import { annotationOf, isDeleting, labelOf } from '../../core/api/metadata.js';
+import { annotationOf, isDeleting } from '../../core/api/metadata.js';
 import { FINALIZERS, LABELS, RECORDS } from '../../core/api/names.js';
 import type { NodeClaim } from '../../core/api/nodeclaim.js';
-import type { EC2NodeClass } from '../../core/api/nodeclass.js';
-import { MARKS } from '../../core/disruption/marks.js';
 import type { FleetRequest } from '../../core/ec2/fleet-request.js';
 import type { LaunchedInstance } from '../../core/ec2/instance.js';
 import type { Refusal } from '../../core/ec2/refusal.js';
 import { messageOf } from '../../core/errors.js';
 import { launchGateOf } from '../../core/lifecycle/launch-gate.js';
-import { withLastGoodImages } from '../../core/rollout/images.js';
+import { classToLaunch } from '../../core/rollout/images.js';
 import { done, waiting, type Step } from '../../core/step.js';
 import { KINDS } from '../kube/kinds.js';
 import type { OpenClaim } from './open-claim.js';
@@ -30,7 +28,7 @@ export type LaunchOutcome = 'launched' | 'superseded' | 'failed';
 
 /** Chooses the exact CreateFleet request. Done without one when there is nothing left to launch. */
 export async function prepareLaunch(open: OpenClaim): Promise<Step<PreparedLaunch | undefined>> {
-  const { kube, cloud } = open.services;
+  const { kube, cloud, cache } = open.services;
   open.claim = await kube.addFinalizer(KINDS.nodeClaim, open.claim, FINALIZERS.termination);
   if (open.isEnding || open.claim.status?.providerID || (await adoptLostInstance(open))) return done();
   const untilMs = launchDeadlineMs(open);
@@ -49,7 +47,9 @@ export async function prepareLaunch(open: OpenClaim): Promise<Step<PreparedLaunc
   const attempt = attemptOf(open.claim);
   const prepared =
     gate.kind === 'open'
-      ? await cloud.prepareLaunch(open.claim, classToLaunch(open, gate.nodeClass), attempt).catch(unprepared)
+      ? await cloud
+          .prepareLaunch(open.claim, classToLaunch(open.claim, gate.nodeClass, cache.pools.list()), attempt)
+          .catch(unprepared)
       : gate;
   if (prepared.kind === 'noCapacity') {
     open.warn('InsufficientCapacityError', prepared.message);
@@ -60,15 +60,6 @@ export async function prepareLaunch(open: OpenClaim): Promise<Step<PreparedLaunc
     return waiting(prepared.message, { untilMs, pollUpToMs: RETRY_UP_TO_MS });
   }
   return done({ attempt, request: prepared.request, notBeforeMs: prepared.notBeforeMs });
-}
-
-/** A replacement heeds its own pool alone: its rollout must try the new AMI itself, or it would never end. */
-function classToLaunch({ claim, services }: OpenClaim, nodeClass: EC2NodeClass): EC2NodeClass {
-  const isReplacement = annotationOf(claim, MARKS.launchedBy) !== undefined;
-  const pools = services.cache.pools
-    .list()
-    .filter(({ metadata }) => !isReplacement || metadata.name === labelOf(claim, LABELS.nodePool));
-  return withLastGoodImages(nodeClass, pools);
 }
 
 /** Sends that request, and writes down what came of it. */

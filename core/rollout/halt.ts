@@ -5,7 +5,7 @@ import type { NodeClaim } from '../api/nodeclaim.js';
 import type { Pod } from '../api/pod.js';
 import { RESUMED_AT } from '../disruption/pause.js';
 import { hasBooted, standInsFor } from './images.js';
-import type { Halt, Source } from './record.js';
+import { classDigestOf, type Halt, type Source } from './record.js';
 
 const FAILED_STARTS = ['RegistrationTimeout', 'InitializationTimeout'];
 
@@ -37,6 +37,7 @@ export function haltFor(source: Source, failure: Failure): Halt {
     why: standIn ? `${failure.why}. Its AMI ${imageId} counts as bad, and new nodes get ${standIn.id}` : failure.why,
     resumedAt: annotationOf(source.pool, RESUMED_AT),
     standIns,
+    classDigest: classDigestOf(source),
   };
 }
 
@@ -46,10 +47,6 @@ function suspectImage(source: Source, failure: Failure): string | undefined {
   if (imageId === undefined) return undefined;
   const isCleared = failure.kind === 'node' ? hasBooted(source, imageId) : imageId === failure.formerImageId;
   return isCleared ? undefined : imageId;
-}
-
-export function hasStandIns(halt: Halt): boolean {
-  return Object.keys(halt.standIns).length > 0;
 }
 
 export function describeHalt(poolName: string, { why }: Halt): string {

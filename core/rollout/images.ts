@@ -1,10 +1,12 @@
 // The AMIs that a pool can fall back on while a newer one is known to be bad.
 import { z } from 'zod';
 import { isTrue } from '../api/conditions.js';
+import { annotationOf, labelOf } from '../api/metadata.js';
+import { LABELS } from '../api/names.js';
 import type { NodeClaim } from '../api/nodeclaim.js';
 import { amiFamilyOf, type EC2NodeClass } from '../api/nodeclass.js';
 import type { NodePool } from '../api/nodepool.js';
-import { readMark } from '../disruption/marks.js';
+import { MARKS, readMark } from '../disruption/marks.js';
 import type { ResolvedImage } from '../ec2/image.js';
 import { groupBy } from '../scheduling/collections.js';
 import { imageSchema, rolloutOf, type Halt, type Source } from './record.js';
@@ -26,7 +28,7 @@ const kindOf = ({ requirements }: ResolvedImage): string =>
   JSON.stringify(requirements.map(({ key, operator, values }) => [key, operator, values]));
 
 /** Newest first. User data is written for one family, so the images of another are of no use. */
-export function goodImagesOf({ pool, nodeClass }: Source): GoodImage[] {
+function goodImagesOf({ pool, nodeClass }: Source): GoodImage[] {
   const stored = readMark(pool, GOOD_IMAGES, z.array(goodImageSchema)) ?? [];
   return stored.filter(({ family }) => nodeClass && family === amiFamilyOf(nodeClass));
 }
@@ -76,9 +78,18 @@ export function knownStandIns(nodeClass: EC2NodeClass, pools: readonly NodePool[
   );
 }
 
+/** A replacement heeds only its own pool's halt: its rollout must try the new AMI itself, or it would never end. */
+function standInsOf(claim: NodeClaim, nodeClass: EC2NodeClass, pools: readonly NodePool[]): Halt['standIns'] {
+  const pool = pools.find(({ metadata }) => metadata.name === labelOf(claim, LABELS.nodePool));
+  if (annotationOf(claim, MARKS.launchedBy) !== undefined) return knownStandIns(nodeClass, pool ? [pool] : []);
+  const isOfClass = pool?.spec.template.spec.nodeClassRef.name === nodeClass.metadata.name;
+  const doubt = isOfClass ? rolloutOf({ pool, nodeClass }).doubt : undefined;
+  return { ...doubt?.standIns, ...knownStandIns(nodeClass, pools) };
+}
+
 /** The class to launch from. Its stored status keeps the bad AMIs, so a node launched this way shows as drifted. */
-export function withLastGoodImages(nodeClass: EC2NodeClass, pools: readonly NodePool[]): EC2NodeClass {
-  const standIns = knownStandIns(nodeClass, pools);
+export function classToLaunch(claim: NodeClaim, nodeClass: EC2NodeClass, pools: readonly NodePool[]): EC2NodeClass {
+  const standIns = standInsOf(claim, nodeClass, pools);
   if (Object.keys(standIns).length === 0) return nodeClass;
   const amis = nodeClass.status?.amis?.map((image) => ({
     ...(standIns[image.id] ?? image),

@@ -11,8 +11,8 @@ import { candidacyOf } from '../disruption/marks.js';
 import { compareText } from '../scheduling/collections.js';
 import type { Snapshot } from '../scheduling/snapshot.js';
 import { earliest } from '../step.js';
-import { describeHalt, hasStandIns } from './halt.js';
-import { rolloutOf, targetOf, type Halt, type Source } from './record.js';
+import { describeHalt } from './halt.js';
+import { hasStandIns, rolloutOf, targetOf, type Halt, type Source } from './record.js';
 
 export interface Pace {
   /** In order. */

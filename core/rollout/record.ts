@@ -35,6 +35,8 @@ const haltSchema = z.object({
   resumedAt: z.string().optional(),
   /** By the id of each bad AMI: the last good one of its kind. */
   standIns: z.record(z.string(), imageSchema),
+  /** `classDigestOf` at the time. */
+  classDigest: z.string().optional(),
 });
 
 const rolloutSchema = z.object({
@@ -44,6 +46,8 @@ const rolloutSchema = z.object({
   isProved: z.boolean().optional(),
   trial: trialSchema.optional(),
   halt: haltSchema.optional(),
+  /** A halt that blamed an AMI, and that an edit of the pool ended. Its stand-ins serve until a trial is proved. */
+  doubt: haltSchema.optional(),
 });
 
 export type Trial = z.infer<typeof trialSchema>;
@@ -64,9 +68,23 @@ export function targetOf({ pool, nodeClass }: Source): string | undefined {
   return digestOf([pool.spec.template, nodeClass.spec, found]).slice(-12);
 }
 
+/** Changes with whatever in the class could mend a bad AMI, or spoil the one that stands in for it. */
+export function classDigestOf({ nodeClass }: Source): string {
+  return digestOf([nodeClass?.spec, nodeClass?.status?.amis?.map(({ id }) => id).sort()]).slice(-12);
+}
+
 /** The record, as far as it still holds. A new target starts afresh, and so does a halted pool that is resumed. */
 export function rolloutOf(source: Source): Rollout {
   const [target, stored] = [targetOf(source), readMark(source.pool, ROLLOUT, rolloutSchema)];
-  const isResumed = stored?.halt && stored.halt.resumedAt !== annotationOf(source.pool, RESUMED_AT);
-  return stored && !isResumed && (target ?? stored.target) === stored.target ? stored : { target };
+  const isResumed = (halt: Halt | undefined): boolean =>
+    halt !== undefined && halt.resumedAt !== annotationOf(source.pool, RESUMED_AT);
+  if (!stored || isResumed(stored.halt)) return { target };
+  const doubt = isResumed(stored.doubt) ? undefined : stored.doubt;
+  if ((target ?? stored.target) === stored.target) return { ...stored, doubt };
+  const blame = [stored.halt, doubt].find((halt) => halt && hasStandIns(halt));
+  return { target, doubt: blame && blame.classDigest === classDigestOf(source) ? blame : undefined };
+}
+
+export function hasStandIns(halt: Halt): boolean {
+  return Object.keys(halt.standIns).length > 0;
 }

@@ -2,8 +2,8 @@ import { isTrue } from '../api/conditions.js';
 import { annotationOf, createdAtMs, isDeleting } from '../api/metadata.js';
 import { RECORDS } from '../api/names.js';
 import type { NodeClaim } from '../api/nodeclaim.js';
-import { haltFor, hasFailedToStart, hasStandIns, nameWithNode } from './halt.js';
-import { rolloutOf, type Halt, type Rollout, type Source } from './record.js';
+import { haltFor, hasFailedToStart, nameWithNode } from './halt.js';
+import { hasStandIns, rolloutOf, type Halt, type Rollout, type Source } from './record.js';
 import { judgeTrial, type Observation } from './trial.js';
 
 /** A claim may be launched from a new target a moment before the review has seen it. */
@@ -17,8 +17,8 @@ export interface Review {
 
 /** What a pool's record should say, given what has become of its nodes and pods. */
 export function reviewRollout(source: Source, seen: Observation): Review {
-  const { target, sinceMs = seen.nowMs, isProved, trial, halt } = rolloutOf(source);
-  const afresh = { target, sinceMs };
+  const { target, sinceMs = seen.nowMs, isProved, trial, halt, doubt } = rolloutOf(source);
+  const afresh = { target, sinceMs, doubt };
   // Stand-ins serve pending pods, so they outlast the last old node.
   if (halt && !hasStandIns(halt) && !seen.claims.some((claim) => isTrue(claim, 'Drifted'))) return { rollout: afresh };
   const standing = { ...afresh, isProved, trial, halt: halt ?? haltForBadImage(source, seen.claims, sinceMs) };
@@ -29,7 +29,7 @@ export function reviewRollout(source: Source, seen: Observation): Review {
     case 'running':
       return { rollout: standing, untilMs: verdict.untilMs };
     case 'proved':
-      return { rollout: { ...afresh, isProved: true } };
+      return { rollout: { target, sinceMs, isProved: true } };
     case 'failed':
       return { rollout: { ...standing, halt: halt ?? haltFor(source, verdict.failure) } };
     case 'inconclusive':

@@ -6,7 +6,7 @@ import { nodePoolSchema } from '../../../core/api/nodepool.js';
 import type { Pod } from '../../../core/api/pod.js';
 import { byReason } from '../../../core/disruption/budget.js';
 import { haltFor } from '../../../core/rollout/halt.js';
-import { GOOD_IMAGES, learnImages, withLastGoodImages } from '../../../core/rollout/images.js';
+import { classToLaunch, GOOD_IMAGES, learnImages } from '../../../core/rollout/images.js';
 import { nextExpiryMs, paceOf } from '../../../core/rollout/pace.js';
 import { ROLLOUT, rolloutOf, targetOf, type Rollout, type Source } from '../../../core/rollout/record.js';
 import { reviewRollout } from '../../../core/rollout/review.js';
@@ -121,8 +121,10 @@ describe('a trial', () => {
 });
 
 describe('a halt', () => {
-  const launched = ({ pool, nodeClass }: Source) =>
-    nodeClass && withLastGoodImages(nodeClass, [pool]).status?.amis?.map(({ id }) => id);
+  const launched = ({ pool, nodeClass }: Source, annotations: Strings = {}) => {
+    const ordered = claim('next', '', [], { annotations, labels: { 'karpenter.sh/nodepool': 'default' } });
+    return nodeClass && classToLaunch(ordered, nodeClass, [pool]).status?.amis?.map(({ id }) => id);
+  };
 
   test('gives new nodes the last good AMI of each kind', () => {
     expect(launched(sourceOf('v2', stored({ halt })))).toEqual(['v1-amd64', 'v1-arm64']);
@@ -138,6 +140,35 @@ describe('a halt', () => {
   ])('ends with %s', (_, source) => {
     expect(rolloutOf(source).halt).toBeUndefined();
     expect(launched(source)).not.toContain('v1-amd64');
+  });
+
+  describe('that an edit of the pool has ended', () => {
+    const edited = (rollout: Rollout, annotations: Strings = {}, release = 'v2', classSpec = {}) => {
+      const source = sourceOf(release, { ...stored(rollout), ...annotations }, classSpec);
+      source.pool.spec.template.metadata = { labels: { team: 'red' } };
+      return source;
+    };
+    const review = (source: Source, pods: Pod[] = []) =>
+      reviewRollout(source, { claims: [other, fresh], pods, podReadyTimeoutMs: TIMEOUT_MS, nowMs: START_MS }).rollout;
+    const doubting = review(edited({ halt }));
+
+    test('lets a replacement try the new AMI, and keeps the last good one for pending pods', () => {
+      for (const source of [edited({ halt }), edited(doubting), sourceOf('v2', stored(doubting))]) {
+        expect(rolloutOf(source).halt).toBeUndefined();
+        expect(launched(source, { 'joiner.sh/launched-by-disruption': 'd' })).toContain('v2-amd64');
+        expect(launched(source)).toContain('v1-amd64');
+      }
+    });
+
+    test.each<[string, Source]>([
+      ['a proved trial', edited(review(edited({ ...doubting, trial }), [pod('next', 'new', true)]))],
+      ['a resume', edited(doubting, { 'joiner.sh/resumed-at': '1999-01-01T00:00:00Z' })],
+      ['a newer AMI', edited(doubting, {}, 'v3')],
+      ['an edit of the class', edited(doubting, {}, 'v2', { userData: 'mended' })],
+    ])('is forgotten after %s', (_, source) => {
+      expect(rolloutOf(source).doubt).toBeUndefined();
+      expect(launched(source)).not.toContain('v1-amd64');
+    });
   });
 
   test('stands while the class cannot be read', () => {
