@@ -49,7 +49,9 @@ export function parseTimestamp(text: string | undefined): number | undefined {
   return new Date(day).toISOString().startsWith(day) ? timeMs : undefined;
 }
 
-/** RFC 3339 in whole seconds, as Kubernetes writes it. */
+const LAST_TIME_MS = Date.parse('9999-12-31T23:59:59Z');
+
+/** RFC 3339 in whole seconds, as Kubernetes writes it. A user's duration can reach past what that, or a Date, holds. */
 export function formatTimestamp(timeMs: number): string {
-  return new Date(timeMs).toISOString().replace(/\.\d+Z$/, 'Z');
+  return new Date(Math.min(timeMs, LAST_TIME_MS)).toISOString().replace(/\.\d+Z$/, 'Z');
 }

@@ -17,7 +17,13 @@ const CASES: [name: string, move: Omit<DecidedMove, 'claims'>, now: Given, why: 
   ['more pods', { reason: 'Underutilized', pods: 1 }, holding(web, { name: 'late' }), /more pods have landed/],
   ['a late pod on a drifted node', { reason: 'Drifted', pods: 0 }, holding(web), undefined],
   ['a do-not-disrupt pod', { reason: 'Drifted', pods: 1 }, holding(web, job), /pod default\/job has .*do-not-disrupt/],
-  ['the same, waived', { reason: 'Drifted', pods: 1 }, { ...holding(job), ...bounded }, undefined],
+  [
+    'a pod that opts out for longer than a date can say',
+    { reason: 'Drifted', pods: ['default/job'] },
+    holding({ name: 'job', annotations: { 'karpenter.sh/do-not-disrupt': '9999999999h' } }),
+    /do-not-disrupt until 9999-12-31T23:59:59Z/,
+  ],
+  ['a do-not-disrupt pod, waived', { reason: 'Drifted', pods: 1 }, { ...holding(job), ...bounded }, undefined],
   ['no waiver for a saving', { reason: 'Underutilized', pods: 1 }, { ...holding(job), ...bounded }, /do-not-disrupt/],
   [
     'an annotated node',
@@ -36,6 +42,7 @@ const CASES: [name: string, move: Omit<DecidedMove, 'claims'>, now: Given, why: 
 
 test.each(CASES)('the look after the taint finds %s', (_, move, now, why) => {
   const { claims, nodes, pods, podDisruptionBudgets: pdbs, nowMs } = clusterOf(now).snapshot;
+  for (const pod of pods) pod.status = { ...pod.status, startTime: '2026-01-01T00:00:00Z' };
   const fresh = { claims, nodes, podsByNode: new Map([['a', pods]]), pdbs, nowMs };
   expect(whyCancel({ ...move, claims: ['a'] }, fresh)).toEqual(why && expect.stringMatching(why));
 });
