@@ -23,6 +23,7 @@ const PUBLISHED = [
   'launchTimeout',
   'registrationTimeout',
   'initializationTimeout',
+  'onNodeclassDelete',
   'minNodeLifetime',
   'gracefulExpiryLimit',
 ] as const satisfies SettingName[];

@@ -25,6 +25,7 @@ test("kubectl's flags may come before the command", () => {
 test('the bulletin carries settings back unchanged, and no secret or path in either direction', () => {
   const secrets = { TEMPORAL_API_KEY: 'secret', TEMPORAL_TLS_CLIENT_KEY_PATH: '/secret' };
   const open = {
+    ON_NODECLASS_DELETE: 'Wait',
     CLUSTER_NAME: 'prod',
     MIN_NODE_LIFETIME: '90s',
     TEMPORAL_TLS: 'true',
