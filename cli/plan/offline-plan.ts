@@ -9,7 +9,7 @@ import { poolRisks } from '../../core/disruption/risks.js';
 import { offlineInstanceTypes, type OfflineCatalog } from '../../core/ec2/offline.js';
 import type { Plan, PlanOptions } from '../../core/scheduling/plan.js';
 import { prepare } from '../../core/scheduling/planner.js';
-import type { Snapshot } from '../../core/scheduling/snapshot.js';
+import { emptySnapshot, type Snapshot } from '../../core/scheduling/snapshot.js';
 import { UsageError } from '../failure.js';
 import type { Manifest } from '../manifest-files.js';
 import { Objects, type Warn } from './objects.js';
@@ -70,16 +70,12 @@ export function offlineSnapshot(
   const objects = new Objects(manifests, warn);
   const { pods, daemonSets, impliedClaims } = readWorkloads(objects, warn);
   return {
-    nowMs: 0,
+    ...emptySnapshot(0),
     ...readSupply(objects, catalog, warn, warnOfRisk),
     ...readStorage(objects, impliedClaims, warn),
     pods,
     daemonSets,
     namespaces: readNamespaces(objects, pods),
-    claims: [],
-    nodes: [],
-    podDisruptionBudgets: [],
-    csiNodes: [],
   };
 }
 

@@ -1,10 +1,10 @@
 import { groupBy } from '../../core/scheduling/collections.js';
 import type { Plan, PlannedNode } from '../../core/scheduling/plan.js';
+import { bar, table } from '../terminal.js';
 import type { OfflinePlan } from './offline-plan.js';
 
 /** As AWS's price list reckons a month. */
 const HOURS_A_MONTH = 730;
-const BAR_WIDTH = 10;
 const MAX_PODS_NAMED = 3;
 
 const hourlyCostOf = ({ nodes }: Plan): number =>
@@ -28,8 +28,7 @@ function useBar({ requests, allocatable }: PlannedNode, resource: string): strin
   const room = allocatable[resource];
   if (!room) return '';
   const share = Math.min(1, (requests[resource] ?? 0) / room);
-  const bar = '█'.repeat(Math.round(share * BAR_WIDTH)).padEnd(BAR_WIDTH, '░');
-  return `${bar} ${String(Math.round(share * 100)).padStart(3)}%`;
+  return `${bar(share)} ${String(Math.round(share * 100)).padStart(3)}%`;
 }
 
 function nodeTable(nodes: PlannedNode[]): string[] {
@@ -41,13 +40,7 @@ function nodeTable(nodes: PlannedNode[]): string[] {
     ...resources.map((resource) => useBar(node, resource)),
     dollars(node.hourlyPrice, 4),
   ]);
-  const widths = header.map((title, at) => rows.reduce((width, row) => Math.max(width, row[at]!.length), title.length));
-  return [header, ...rows].map((row) =>
-    row
-      .map((cell, at) => cell.padEnd(widths[at]!))
-      .join('  ')
-      .trimEnd(),
-  );
+  return table(header, rows);
 }
 
 function unschedulableLines({ unschedulable }: Plan): string[] {

@@ -16,7 +16,7 @@ import { UsageError } from '../failure.js';
 import type { Found, Objects, Warn } from './objects.js';
 
 /** More than Kubernetes supports in one cluster, and still planned in bounded time and memory. */
-export const MAX_PODS = 250_000;
+const MAX_PODS = 250_000;
 
 const count = z.number().int().min(0);
 
@@ -91,12 +91,16 @@ function ownedAmong(workloads: Workload[]): (object: KubeObject) => boolean {
     });
 }
 
+function podNameOf({ object }: Workload, stem: string, index: number): string {
+  return `${stem}-${index + (object.spec.ordinals?.start ?? 0)}`;
+}
+
 function podsOf(workload: Workload, stem: string, impliedClaims: Workloads['impliedClaims']): Pod[] {
   const { metadata, spec } = workload.object;
   const { namespace } = metadata;
   const ownerReferences = [{ apiVersion: '', kind: workload.kind, name: stem, uid: '' }];
   return Array.from({ length: replicasOf(workload) }, (_, index) => {
-    const name = `${stem}-${index + (spec.ordinals?.start ?? 0)}`;
+    const name = podNameOf(workload, stem, index);
     const pod = {
       metadata: { name, namespace, labels: spec.template.metadata?.labels, ownerReferences },
       spec: spec.template.spec,
@@ -155,7 +159,9 @@ export function readWorkloads(objects: Objects, warn: Warn): Workloads {
   for (const workload of workloads) {
     const { name, namespace } = workload.object.metadata;
     const isTaken = (stem: string): boolean =>
-      Array.from({ length: replicasOf(workload) }).some((_, index) => pods.has(`${namespace}/${stem}-${index}`));
+      Array.from({ length: replicasOf(workload) }).some((_, index) =>
+        pods.has(`${namespace}/${podNameOf(workload, stem, index)}`),
+      );
     let stem = name;
     while (isTaken(stem)) stem += `-${workload.kind.toLowerCase()}`;
     if (stem !== name) warn(`${workload.where}: its pods are called ${stem}-N here, as others have their names`);

@@ -48,7 +48,7 @@ const nodeAffinitySchema = z.object({
     .optional(),
 });
 
-export const spreadConstraintSchema = z.object({
+const spreadConstraintSchema = z.object({
   topologyKey: z.string(),
   maxSkew: z.number().int().positive(),
   whenUnsatisfiable: z.enum(['DoNotSchedule', 'ScheduleAnyway']),
@@ -67,7 +67,7 @@ const volumeSchema = z.object({
   ephemeral: z.object({ volumeClaimTemplate: z.object({ spec: claimSpecSchema }).optional() }).optional(),
 });
 
-export const podSpecSchema = z.object({
+const podSpecSchema = z.object({
   nodeName: z.string().optional(),
   containers: z.array(containerSchema),
   initContainers: z.array(containerSchema).optional(),
@@ -129,7 +129,6 @@ export const podSchema = z.object({
 
 export type Pod = z.infer<typeof podSchema>;
 export type PodSpec = z.infer<typeof podSpecSchema>;
-export type PodTemplate = z.infer<typeof podTemplateSchema>;
 export type PodAffinityTerm = z.infer<typeof podAffinityTermSchema>;
 export type SpreadConstraint = z.infer<typeof spreadConstraintSchema>;
 

@@ -53,7 +53,3 @@ export function sumResources(all: Iterable<Resources>): Resources {
   for (const resources of all) for (const name in resources) sum[name] = (sum[name] ?? 0) + (resources[name] ?? 0);
   return sum;
 }
-
-export function fitsWithin(requests: Resources, room: Resources): boolean {
-  return Object.entries(requests).every(([name, amount]) => amount <= (room[name] ?? 0));
-}

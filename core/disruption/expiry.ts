@@ -8,7 +8,7 @@ import { MAX_GRACE_SECONDS } from '../termination/deadline.js';
 import { describePause, type Pause } from './pause.js';
 
 /** On a claim that is due: `paused` while a pause holds it, and afterwards the time at which that ended. */
-export const EXPIRY_HELD = 'joiner.sh/expiry-held';
+const EXPIRY_HELD = 'joiner.sh/expiry-held';
 
 export type ExpiryMode = 'Forceful' | 'Graceful';
 

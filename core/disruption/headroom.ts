@@ -2,7 +2,7 @@ import { worstCharge, type Ceiling, type Ledger } from '../scheduling/ledger.js'
 import type { Limits } from '../scheduling/limits.js';
 import type { Candidate } from './candidates.js';
 import type { Stay } from './decision.js';
-import type { Order } from './shop.js';
+import type { NodeOrder } from './shop.js';
 
 /** Each move is planned within the limits. This keeps them within those together, whichever of them happen. */
 export class Headroom {
@@ -14,7 +14,7 @@ export class Headroom {
   }
 
   /** Sets aside what the move adds under each limit, or says which limit it could break. */
-  reserve(orders: readonly Order[], candidates: readonly Candidate[]): Stay | undefined {
+  reserve(orders: readonly NodeOrder[], candidates: readonly Candidate[]): Stay | undefined {
     if (orders.length === 0) return undefined;
     const { limits, standing, promised } = this;
     const after = limits.openLedger((machine) => candidates.some(({ host }) => host.machine === machine));

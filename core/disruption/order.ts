@@ -2,7 +2,7 @@
 import type { ObjectRef } from '../api/metadata.js';
 import type { DisruptionReason, Replacement } from './decision.js';
 
-export interface Candidate extends ObjectRef {
+export interface CandidateRef extends ObjectRef {
   nodePool: string;
 }
 
@@ -13,7 +13,7 @@ export interface Order {
   reason: DisruptionReason;
   detail: string;
   decidedAtMs: number;
-  candidates: Candidate[];
+  candidates: CandidateRef[];
   /** The names of the claims to launch. */
   replacements: string[];
   hourlySaving: number;

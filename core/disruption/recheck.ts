@@ -9,8 +9,8 @@ import { describeStay, type DisruptionReason } from './decision.js';
 export interface DecidedMove {
   reason: DisruptionReason;
   claims: readonly string[];
-  /** The workload pods that the decision saw, or their number. */
-  pods: readonly string[] | number;
+  /** The workload pods that the decision saw. */
+  pods: readonly string[];
 }
 
 /** Read after the taint, when no more pods can land. */
@@ -18,18 +18,15 @@ export interface FreshLook {
   claims: readonly NodeClaim[];
   nodes: readonly Node[];
   /** By Node name. */
-  podsByNode: ReadonlyMap<string, readonly Pod[]> | Readonly<Record<string, readonly Pod[]>>;
+  podsByNode: ReadonlyMap<string, readonly Pod[]>;
   pdbs: readonly PodDisruptionBudget[];
   /** As in `DisruptionInput`. */
   surging?: readonly string[];
   nowMs: number;
 }
 
-const isMap = (pods: FreshLook['podsByNode']): pods is ReadonlyMap<string, readonly Pod[]> => pods instanceof Map;
-
 /** Why a move that was decided must not go ahead after all. */
 export function whyCancel(move: DecidedMove, fresh: FreshLook): string | undefined {
-  const { podsByNode } = fresh;
   const machines = machinesOf({ claims: [...fresh.claims], nodes: [...fresh.nodes] });
   const blocks = new Blocks(fresh.pdbs, fresh.nowMs, fresh.surging);
   const present: string[] = [];
@@ -37,20 +34,14 @@ export function whyCancel(move: DecidedMove, fresh: FreshLook): string | undefin
     const { claim, node } = machines.find(({ claim }) => claim?.metadata.name === name) ?? {};
     if (!claim) return `NodeClaim ${name} is gone`;
     if (!node) return `the Node of NodeClaim ${name} is gone`;
-    const pods = (isMap(podsByNode) ? podsByNode.get(node.metadata.name) : podsByNode[node.metadata.name]) ?? [];
+    const pods = fresh.podsByNode.get(node.metadata.name) ?? [];
     const block = blocks.on(node, pods);
     if (block && !isWaived(block, claim, move.reason)) return describeStay(block).message;
     present.push(...pods.filter(isWorkload).map(keyOf));
   }
   // A drifted or expired node goes whatever it costs, and provisioning finds room for a late pod.
-  return move.reason === 'Empty' || move.reason === 'Underutilized' ? latecomer(move.pods, present.sort()) : undefined;
-}
-
-function latecomer(seen: DecidedMove['pods'], present: string[]): string | undefined {
-  if (typeof seen === 'number' && seen > 0) {
-    return present.length > seen ? 'more pods have landed since the decision' : undefined;
-  }
-  const known = new Set(typeof seen === 'number' ? [] : seen);
-  const pod = present.find((key) => !known.has(key));
-  return pod && `pod ${pod} has landed since the decision`;
+  if (move.reason === 'Drifted' || move.reason === 'Expired') return undefined;
+  const seen = new Set(move.pods);
+  const latecomer = present.sort().find((key) => !seen.has(key));
+  return latecomer && `pod ${latecomer} has landed since the decision`;
 }

@@ -3,7 +3,7 @@ import type { Stay } from './decision.js';
 import type { Headroom } from './headroom.js';
 import { rehearse } from './rehearsal.js';
 import type { Mover, SchedulerModel } from './scheduler-model.js';
-import type { Order, Quote, Shop } from './shop.js';
+import type { NodeOrder, Quote, Shop } from './shop.js';
 
 /** Each round buys for the pods that the last one's replacements drew or stranded. The last buys for all. */
 const MAX_ROUNDS = 3;
@@ -14,7 +14,7 @@ export interface Terms {
   /** New nodes for these pods, or why there are none on these terms. */
   quote(movers: Mover[]): Quote[] | Stay;
   /** Cuts down the orders for quotes that have passed the rehearsal. */
-  narrow?(quotes: Quote[]): Order[] | Stay;
+  narrow?(quotes: Quote[]): NodeOrder[] | Stay;
   /** Whether `narrow` could yet refuse these. If not, a move that is held is spared the work. */
   mayRefuse?(quotes: Quote[]): boolean;
   /** For a node that must go even if kube-scheduler may leave some of its pods to provisioning. */
@@ -38,7 +38,7 @@ export class Relocator {
    * Returns the replacements, and leaves the move in the model for later ones to reckon with.
    * Or returns why the nodes stay, which may be `held` if nothing else keeps them, and changes nothing.
    */
-  relocate(candidates: readonly Candidate[], terms: Terms, held?: Stay): Order[] | Stay {
+  relocate(candidates: readonly Candidate[], terms: Terms, held?: Stay): NodeOrder[] | Stay {
     const undo = this.scheduler.checkpoint();
     const quotes = this.vacate(candidates) ?? this.findQuotes(candidates, terms);
     const outcome = isStay(quotes) ? quotes : this.order(quotes, candidates, terms, held);
@@ -47,7 +47,7 @@ export class Relocator {
     return outcome;
   }
 
-  private order(quotes: Quote[], candidates: readonly Candidate[], terms: Terms, held?: Stay): Order[] | Stay {
+  private order(quotes: Quote[], candidates: readonly Candidate[], terms: Terms, held?: Stay): NodeOrder[] | Stay {
     if (held && !terms.mayRefuse?.(quotes)) return held;
     const orders = terms.narrow?.(quotes) ?? quotes.map((quote) => quote.order());
     return isStay(orders) ? orders : (held ?? this.headroom.reserve(orders, candidates) ?? orders);

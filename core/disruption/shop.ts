@@ -22,7 +22,7 @@ import type { Fleet } from './fleet.js';
 import { Berth, type Mover } from './scheduler-model.js';
 
 /** A replacement to launch. */
-export interface Order {
+export interface NodeOrder {
   planned: PlannedNode;
   /** All that its claim admits, cheapest first. */
   menu: Purchase[];
@@ -34,7 +34,7 @@ export interface Quote {
   capacityType: CapacityType;
   /** The node that it would be, with only its DaemonSets on it. */
   berth: Berth;
-  order(): Order;
+  order(): NodeOrder;
 }
 
 /** What a plan costs besides its pods, counted in pods. */
@@ -104,7 +104,7 @@ export class Shop {
       .filter((choice) => layout.mayOpen(choice));
     const choice = least(choices, (one, other) => one.offer.price - other.offer.price);
     if (!choice) return undefined;
-    const order = (): Order => {
+    const order = (): NodeOrder => {
       const node = layout.open(choice);
       node.pods.push(...movers.map(({ pod }) => pod));
       load(node.cargo);
@@ -122,7 +122,7 @@ export class Shop {
   }
 
   /** Notes what a move launches, so that the next ones lean to other zones. */
-  confirm(orders: readonly Order[]): void {
+  confirm(orders: readonly NodeOrder[]): void {
     for (const { planned } of orders) this.nodesByZone.set(planned.zone, this.crowdIn(planned.zone) + 1);
   }
 
@@ -134,7 +134,7 @@ export class Shop {
   }
 
   /** The planner was shown no other nodes, so of equally cheap zones the emptiest is chosen here. */
-  private orderOf(planned: PlannedNode): Order {
+  private orderOf(planned: PlannedNode): NodeOrder {
     const menu = this.menuOf(planned);
     const zones = menu.filter((one) => isAsPlanned(one, planned)).map(({ offering }) => offering.zone);
     const zone = least(zones, (one, other) => this.crowdIn(one) - this.crowdIn(other)) ?? planned.zone;

@@ -53,7 +53,7 @@ const RESERVED_MARKETS = {
   'capacity-block': 'capacity-block',
   interruptible: 'reserved-capacity',
 } as const;
-export const FLEET_TAGGED: ResourceType[] = ['instance', 'volume', 'fleet'];
+const FLEET_TAGGED: ResourceType[] = ['instance', 'volume', 'fleet'];
 
 /** The request, and the templates that must exist before it is sent. */
 export function planLaunch(inputs: LaunchInputs): { request: FleetRequest; templates: LaunchTemplate[] } {

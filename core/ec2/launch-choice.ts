@@ -2,7 +2,7 @@
 import { annotationOf } from '../api/metadata.js';
 import { LABELS, RECORDS } from '../api/names.js';
 import type { NodeClaim } from '../api/nodeclaim.js';
-import { fitsWithin, parseResources } from '../api/quantity.js';
+import { parseResources } from '../api/quantity.js';
 import {
   allows,
   intersectAll,
@@ -11,6 +11,7 @@ import {
   satisfies,
   type Requirements,
 } from '../scheduling/requirements.js';
+import { hasRoom } from '../scheduling/room.js';
 import { ACCELERATORS } from './capacity.js';
 import type { CapacityType, InstanceType, Offering } from './instance-type.js';
 import { TYPE_LABELS } from './type-labels.js';
@@ -94,7 +95,7 @@ function matchingOfferings(claim: NodeClaim, requirements: Requirements, types: 
   const plannedOffering = annotationOf(claim, RECORDS.plannedOffering);
   const names = requirements.get(LABELS.instanceType);
   return types
-    .filter((type) => (!names || allows(names, type.name)) && fitsWithin(requests, type.allocatable))
+    .filter((type) => (!names || allows(names, type.name)) && hasRoom(type.allocatable, requests))
     .flatMap((type) => {
       const labels = { ...type.labels, ...chosenLabels(requirements, type) };
       return type.offerings

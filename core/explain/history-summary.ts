@@ -32,7 +32,7 @@ interface Ended {
   ending: StoryEvent;
 }
 
-export function fateOf(story: Story, shortLifeMs: number): Fate {
+function fateOf(story: Story, shortLifeMs: number): Fate {
   if (!eventOf(story, 'Launched')) return 'failedLaunch';
   return eventOf(story, 'Initialized') && (lifetimeMs(story) ?? Infinity) >= shortLifeMs ? 'node' : 'shortLived';
 }

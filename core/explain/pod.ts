@@ -8,6 +8,7 @@ import { belongsToNode, isTerminal, isUnschedulable, type Pod } from '../api/pod
 import { plannedPodsOf } from '../scheduling/bookings.js';
 import { isLeaving, machinesOf } from '../scheduling/machines.js';
 import { pendingPods } from '../scheduling/pending-pods.js';
+import { emptySnapshot } from '../scheduling/snapshot.js';
 import { terminationBlocker } from '../termination/cascade.js';
 import { explanation, named, type ClusterView, type Explanation, type PodEvent } from './explanation.js';
 import { stageOf } from './node.js';
@@ -16,12 +17,6 @@ import { startupOf } from './startup.js';
 
 /** Joiner repeats the event of a pod that it still cannot place every two minutes, at its next plan. */
 const REFUSAL_STANDS_FOR_MS = 150_000;
-
-/** The parts of a snapshot that do not bear on whether a node is sought for a pod. */
-const UNREAD = {
-  ...{ closedPools: {}, instanceTypes: {}, daemonSets: [], namespaces: [], podDisruptionBudgets: [] },
-  ...{ persistentVolumeClaims: [], persistentVolumes: [], storageClasses: [], csiNodes: [] },
-};
 
 /** What Joiner has said of the pods that wait: the claim that it ordered for each, or why it ordered none. */
 export class PodVerdicts {
@@ -84,7 +79,7 @@ function whyNoNodeIsSought(pod: Pod, view: ClusterView): string | undefined {
   if (gates.length > 0) return `its scheduling gates hold it: ${gates.join(', ')}`;
   if (belongsToNode(pod)) return 'it belongs to one node, as a DaemonSet pod does, and no other node would help';
   if (!isUnschedulable(pod)) return 'no scheduler has marked it Unschedulable, which is what Joiner waits for';
-  if (pendingPods({ ...view, ...UNREAD, pods: [pod] }, machinesOf(view)).length > 0) return undefined;
+  if (pendingPods({ ...emptySnapshot(view.nowMs), pods: [pod] }, machinesOf(view)).length > 0) return undefined;
   const nominated = pod.status?.nominatedNodeName;
   return nominated
     ? `kube-scheduler is making room for it on node ${nominated}`

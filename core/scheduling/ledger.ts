@@ -9,7 +9,7 @@ export interface Ceiling {
 /** What one node takes of each ceiling that applies to it. */
 export type Charge = ReadonlyMap<Ceiling, number>;
 
-export const NO_CHARGE: Charge = new Map();
+const NO_CHARGE: Charge = new Map();
 
 /** Sums of prices are not exact. */
 const TOLERANCE = 1e-9;

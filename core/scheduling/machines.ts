@@ -7,6 +7,7 @@ import { parseResources, sumResources, type Resources } from '../api/quantity.js
 import type { InstanceType, Offering } from '../ec2/instance-type.js';
 import { compareText } from './collections.js';
 import { allows, requirementsOf } from './requirements.js';
+import { hasRoom } from './room.js';
 import type { Snapshot } from './snapshot.js';
 
 /** A NodeClaim, a Node, or the two that belong together. */
@@ -89,12 +90,12 @@ export class Purchases {
   /** All that a claim's launch may choose, cheapest first. */
   admittedBy(machine: Machine): Purchase[] {
     const requirements = [...requirementsOf(machine.claim?.spec.requirements)];
-    const requests = Object.entries(parseResources(machine.claim?.spec.resources?.requests));
+    const requests = parseResources(machine.claim?.spec.resources?.requests);
     const admits = (labels: Record<string, string>): boolean =>
       requirements.every(([key, requirement]) => !(key in labels) || allows(requirement, labels[key]));
     return [...(this.typesOf(machine)?.values() ?? [])]
       .filter(({ labels }) => admits(labels))
-      .filter(({ allocatable }) => requests.every(([name, amount]) => amount <= (allocatable[name] ?? 0)))
+      .filter(({ allocatable }) => hasRoom(allocatable, requests))
       .flatMap((type) => type.offerings.filter(({ labels }) => admits(labels)).map((offering) => ({ type, offering })))
       .sort(comparePurchases);
   }

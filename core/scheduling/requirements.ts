@@ -90,10 +90,6 @@ export function firstValue(requirement: Requirement): string | undefined {
   return undefined;
 }
 
-export function isSatisfiable(requirement: Requirement): boolean {
-  return requirement.mayBeAbsent || firstValue(requirement) !== undefined;
-}
-
 function narrow(requirements: Map<string, Requirement>, key: string, requirement: Requirement): void {
   const before = requirements.get(key);
   requirements.set(key, before ? intersect(before, requirement) : requirement);
@@ -133,11 +129,6 @@ export function canonicalLabels(labels: Labels = {}): Labels {
   const aliased = Object.entries(labels).filter(([key]) => !(canonicalLabel(key) in labels));
   if (aliased.length === 0) return labels;
   return { ...labels, ...Object.fromEntries(aliased.map(([key, value]) => [canonicalLabel(key), value])) };
-}
-
-/** Whether a node with exactly these labels meets every requirement. A missing label passes only `NotIn` and `DoesNotExist`. */
-export function admits(requirements: readonly NodeRequirement[], labels: Labels): boolean {
-  return satisfies(requirementsOf(requirements), canonicalLabels(labels));
 }
 
 function writeRequirement(key: string, requirement: Requirement): NodeRequirement[] {

@@ -35,3 +35,20 @@ export interface Snapshot {
   storageClasses: StorageClass[];
   csiNodes: CsiNode[];
 }
+
+export const emptySnapshot = (nowMs: number): Snapshot => ({
+  nowMs,
+  pools: [],
+  closedPools: {},
+  instanceTypes: {},
+  claims: [],
+  nodes: [],
+  pods: [],
+  daemonSets: [],
+  namespaces: [],
+  podDisruptionBudgets: [],
+  persistentVolumeClaims: [],
+  persistentVolumes: [],
+  storageClasses: [],
+  csiNodes: [],
+});

@@ -3,14 +3,14 @@ import fc from 'fast-check';
 import { nodePoolSchema } from '../../core/api/nodepool.js';
 import { podTemplateSchema } from '../../core/api/pod.js';
 import type { InstanceType } from '../../core/ec2/instance-type.js';
-import type { Snapshot } from '../../core/scheduling/snapshot.js';
+import { emptySnapshot, type Snapshot } from '../../core/scheduling/snapshot.js';
 import { NODE_CLASS_REF } from './api-objects.js';
 import { unschedulable } from './planning.js';
 
-export const ZONE = 'topology.kubernetes.io/zone';
+const ZONE = 'topology.kubernetes.io/zone';
 export const HOSTNAME = 'kubernetes.io/hostname';
-export const CAPACITY_TYPE = 'karpenter.sh/capacity-type';
-export const INSTANCE_TYPE = 'node.kubernetes.io/instance-type';
+const CAPACITY_TYPE = 'karpenter.sh/capacity-type';
+const INSTANCE_TYPE = 'node.kubernetes.io/instance-type';
 export const FAMILY = 'karpenter.k8s.aws/instance-family';
 export const TEAM = 'example.com/team';
 const CPUS = 'karpenter.k8s.aws/instance-cpu';
@@ -194,20 +194,5 @@ export function snapshotOfModel({ pools, apps, daemons, types }: Model): Snapsho
     metadata: { name: `daemon${index}`, namespace: 'default' },
     spec: { template: templateOf(`daemon${index}`, index, { ...daemon, terms: only && [[only]] }) },
   }));
-  return {
-    nowMs: 0,
-    pools: pools.map(poolOf),
-    closedPools: {},
-    instanceTypes: { default: types },
-    pods,
-    daemonSets,
-    claims: [],
-    nodes: [],
-    namespaces: [],
-    podDisruptionBudgets: [],
-    persistentVolumeClaims: [],
-    persistentVolumes: [],
-    storageClasses: [],
-    csiNodes: [],
-  };
+  return { ...emptySnapshot(0), pools: pools.map(poolOf), instanceTypes: { default: types }, pods, daemonSets };
 }

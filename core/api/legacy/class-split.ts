@@ -1,5 +1,5 @@
 // Kubelet settings belonged to the pool and now belong to the class, so pools that disagree need a class each.
-import { isRecord } from './reading.js';
+import { digestOf } from '../../ec2/digest.js';
 import type { ClassManifest } from './old-nodeclass.js';
 import type { ConvertedPool } from './old-nodepool.js';
 
@@ -7,15 +7,6 @@ export interface SharedClass {
   manifest: ClassManifest;
   /** It is v1 already, or a v1 pool uses it, so it must come out as it went in. */
   isSettled: boolean;
-}
-
-/** Equal for settings that are equal, whatever the order of their keys. */
-function fingerprintOf(kubelet: object = {}): string {
-  return JSON.stringify(kubelet, (_, value: unknown) =>
-    isRecord(value) && !Array.isArray(value)
-      ? Object.fromEntries(Object.entries(value).sort(([one], [other]) => (one < other ? -1 : 1)))
-      : value,
-  );
 }
 
 export const hasKubeletSettings = ({ kubelet = {} }: ConvertedPool): boolean => Object.keys(kubelet).length > 0;
@@ -30,10 +21,10 @@ export function splitClass(
   const movers = pools.filter(hasKubeletSettings);
   const isFree = !isSettled && movers.length === pools.length;
   const original = isFree ? { ...manifest, spec: { ...manifest.spec, kubelet: movers[0]?.kubelet } } : manifest;
-  const classes = new Map([[fingerprintOf(original.spec.kubelet), original]]);
+  const classes = new Map([[digestOf(original.spec.kubelet ?? {}), original]]);
 
   for (const pool of movers) {
-    const fingerprint = fingerprintOf(pool.kubelet);
+    const fingerprint = digestOf(pool.kubelet);
     const own = classes.get(fingerprint) ?? {
       apiVersion: manifest.apiVersion,
       kind: manifest.kind,

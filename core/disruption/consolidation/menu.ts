@@ -3,13 +3,13 @@ import { groupBy } from '../../scheduling/collections.js';
 import type { Purchase } from '../../scheduling/machines.js';
 import { intersectAll, oneOf, requirementsOf, toNodeRequirements } from '../../scheduling/requirements.js';
 import type { Stay } from '../decision.js';
-import type { Order } from '../shop.js';
+import type { NodeOrder } from '../shop.js';
 
 /**
  * Cuts an order down so that no launch can cost more than `maxPrice`. With `exactTypes`, it must keep that many
  * instance types, and keeps no more unless `minValues` needs them.
  */
-export function narrowed(order: Order, maxPrice: number, exactTypes?: number): Order | Stay {
+export function narrowed(order: NodeOrder, maxPrice: number, exactTypes?: number): NodeOrder | Stay {
   const { planned, menu } = order;
   // Falling back from spot to on-demand would undo the saving.
   const alike = menu.filter(({ offering }) => offering.capacityType === planned.capacityType);
@@ -40,7 +40,7 @@ function typesWithin(menu: Purchase[], zones: string[], maxPrice: number, planne
     .sort((one, other) => isPlanned(other) - isPlanned(one));
 }
 
-function unmetMinValues({ planned }: Order, menu: Purchase[]): number | undefined {
+function unmetMinValues({ planned }: NodeOrder, menu: Purchase[]): number | undefined {
   return planned.requirements.find(({ key, minValues }) => {
     if (minValues === undefined) return false;
     const values = menu.flatMap(({ type, offering }) => type.labels[key] ?? offering.labels[key] ?? []);
@@ -48,7 +48,7 @@ function unmetMinValues({ planned }: Order, menu: Purchase[]): number | undefine
   })?.minValues;
 }
 
-function withMenu({ planned }: Order, menu: Purchase[]): Order {
+function withMenu({ planned }: NodeOrder, menu: Purchase[]): NodeOrder {
   const kept = new Map([
     [LABELS.instanceType, oneOf(menu.map(({ type }) => type.name))],
     [LABELS.zone, oneOf(menu.map(({ offering }) => offering.zone))],

@@ -7,7 +7,7 @@ import type { Stay } from '../decision.js';
 import type { Pass } from '../pass.js';
 import { isStay, type Terms } from '../relocation.js';
 import type { Mover } from '../scheduler-model.js';
-import type { Order, Quote } from '../shop.js';
+import type { NodeOrder, Quote } from '../shop.js';
 import { narrowed } from './menu.js';
 
 /** With fewer, one spot node after another would chase the lowest price into the capacity most often interrupted. */
@@ -88,11 +88,11 @@ export class Savings {
     return isStay(outcome) && outcome.kind === 'podFitsNowhere' ? { ...outcome, pod: keyOf(mover.pod) } : undefined;
   }
 
-  private narrow(candidates: readonly Candidate[], quotes: Quote[]): Order[] | Stay {
+  private narrow(candidates: readonly Candidate[], quotes: Quote[]): NodeOrder[] | Stay {
     const needed = Math.max(LEAST_SAVING, this.minSaving(candidates), this.balancedSaving(candidates));
     // The replacements share what is saved beyond the need, so the move pays even if each falls back to its dearest.
     const leeway = Math.max(1, (priceOf(candidates) - needed) / Math.max(priceOfQuotes(quotes), LEAST_SAVING));
-    const orders: Order[] = [];
+    const orders: NodeOrder[] = [];
     for (const quote of quotes) {
       const exactTypes = candidates.length === 1 && isSpotToSpot(candidates, quote) ? SPOT_TO_SPOT_TYPES : undefined;
       const outcome = narrowed(quote.order(), quote.hourlyPrice * leeway, exactTypes);

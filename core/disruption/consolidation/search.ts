@@ -4,7 +4,7 @@ import { priceOf, settlesAtMs, type Candidate } from '../candidates.js';
 import type { Stay } from '../decision.js';
 import type { Pass } from '../pass.js';
 import { isStay, withoutReplacements, type Terms } from '../relocation.js';
-import type { Order } from '../shop.js';
+import type { NodeOrder } from '../shop.js';
 import { PriceFloor } from './price-floor.js';
 import { Savings } from './saving.js';
 
@@ -134,7 +134,7 @@ function setsOf(ranked: Candidate[]): Candidate[][] {
   return [...sets.values()];
 }
 
-function describeMove(candidates: Candidate[], orders: Order[]): string {
+function describeMove(candidates: Candidate[], orders: NodeOrder[]): string {
   const pods = count(candidates.flatMap(({ movers }) => movers).length, 'pod');
   const types = orders.map(({ planned }) => `${planned.instanceType} (${planned.capacityType})`);
   const target = orders.length === 0 ? 'other nodes' : someOf(types, 4);

@@ -1,7 +1,7 @@
 import { LABELS } from '../../../core/api/names.js';
 import type { CapacityType, InstanceType } from '../../../core/ec2/instance-type.js';
 
-export const ZONES = ['zone-a', 'zone-b', 'zone-c'];
+const ZONES = ['zone-a', 'zone-b', 'zone-c'];
 export const SPOT_SHARE = 0.4;
 
 const GIB = 2 ** 30;

@@ -21,23 +21,6 @@ const UNSCHEDULABLE = {
 };
 const RUNNING = { phase: 'Running', conditions: [{ type: 'Ready', status: 'True' }] };
 
-export const emptySnapshot = (nowMs: number): Snapshot => ({
-  nowMs,
-  pools: [],
-  closedPools: {},
-  instanceTypes: {},
-  claims: [],
-  nodes: [],
-  pods: [],
-  daemonSets: [],
-  namespaces: [],
-  podDisruptionBudgets: [],
-  persistentVolumeClaims: [],
-  persistentVolumes: [],
-  storageClasses: [],
-  csiNodes: [],
-});
-
 /** A cluster in memory, in which core's decisions are carried out. A Node has its NodeClaim's name. */
 export class ModelCluster {
   evictions = 0;

@@ -11,33 +11,32 @@ const bounded = { pools: [{ template: { terminationGracePeriod: '1h' } }] };
 const CASES: [name: string, move: Omit<DecidedMove, 'claims'>, now: Given, why: RegExp | undefined][] = [
   ['an empty node with its DaemonSets', { reason: 'Empty', pods: [] }, holding(), undefined],
   ['a pod on an empty node', { reason: 'Empty', pods: [] }, holding(web), /pod default\/web has landed/],
-  ['the same, by count', { reason: 'Empty', pods: 0 }, holding(web), /pod default\/web has landed/],
   ['the pods that were seen', { reason: 'Underutilized', pods: ['default/web'] }, holding(web), undefined],
-  ['fewer pods', { reason: 'Underutilized', pods: 2 }, holding(web), undefined],
-  ['more pods', { reason: 'Underutilized', pods: 1 }, holding(web, { name: 'late' }), /more pods have landed/],
-  ['a late pod on a drifted node', { reason: 'Drifted', pods: 0 }, holding(web), undefined],
-  ['a do-not-disrupt pod', { reason: 'Drifted', pods: 1 }, holding(web, job), /pod default\/job has .*do-not-disrupt/],
+  ['fewer pods', { reason: 'Underutilized', pods: ['default/web', 'default/gone'] }, holding(web), undefined],
+  ['more pods', { reason: 'Underutilized', pods: ['default/web'] }, holding(web, { name: 'late' }), /late has landed/],
+  ['a late pod on a drifted node', { reason: 'Drifted', pods: [] }, holding(web), undefined],
+  ['a do-not-disrupt pod', { reason: 'Drifted', pods: [] }, holding(web, job), /pod default\/job has .*do-not-disrupt/],
   [
     'a pod that opts out for longer than a date can say',
     { reason: 'Drifted', pods: ['default/job'] },
     holding({ name: 'job', annotations: { 'karpenter.sh/do-not-disrupt': '9999999999h' } }),
     /do-not-disrupt until 9999-12-31T23:59:59Z/,
   ],
-  ['a do-not-disrupt pod, waived', { reason: 'Drifted', pods: 1 }, { ...holding(job), ...bounded }, undefined],
-  ['no waiver for a saving', { reason: 'Underutilized', pods: 1 }, { ...holding(job), ...bounded }, /do-not-disrupt/],
+  ['a do-not-disrupt pod, waived', { reason: 'Drifted', pods: [] }, { ...holding(job), ...bounded }, undefined],
+  ['no waiver for a saving', { reason: 'Underutilized', pods: [] }, { ...holding(job), ...bounded }, /do-not-disrupt/],
   [
     'an annotated node',
-    { reason: 'Drifted', pods: 0 },
+    { reason: 'Drifted', pods: [] },
     { nodes: { a: { type: 'c1.8', annotations: OPT_OUT } }, ...bounded },
     /the node has the annotation/,
   ],
   [
     'a PodDisruptionBudget that has run out',
-    { reason: 'Underutilized', pods: 1 },
+    { reason: 'Underutilized', pods: [] },
     { ...holding(web), pdbs: [{ name: 'strict', app: 'web', allowed: 0 }] },
     /PodDisruptionBudget default\/strict/,
   ],
-  ['a claim that is gone', { reason: 'Empty', pods: 0 }, { nodes: {} }, /NodeClaim a is gone/],
+  ['a claim that is gone', { reason: 'Empty', pods: [] }, { nodes: {} }, /NodeClaim a is gone/],
 ];
 
 test.each(CASES)('the look after the taint finds %s', (_, move, now, why) => {

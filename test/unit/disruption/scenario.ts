@@ -5,9 +5,10 @@ import { nodePoolSchema } from '../../../core/api/nodepool.js';
 import { podSchema } from '../../../core/api/pod.js';
 import type { DisruptionInput, DisruptionPolicy, Stay } from '../../../core/disruption/decision.js';
 import type { CapacityType } from '../../../core/ec2/instance-type.js';
+import { emptySnapshot } from '../../../core/scheduling/snapshot.js';
 import { daemonSet, nodePool, pod } from '../../support/manifests.js';
 import { roundCatalog } from '../../support/model-cluster/catalog.js';
-import { emptySnapshot, ModelCluster } from '../../support/model-cluster/model-cluster.js';
+import { ModelCluster } from '../../support/model-cluster/model-cluster.js';
 import { Random } from '../../support/model-cluster/random.js';
 
 export const NOW_MS = Date.parse('2026-03-02T12:00:00Z');

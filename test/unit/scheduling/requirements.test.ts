@@ -1,7 +1,16 @@
 import { describe, expect, it } from '@jest/globals';
 import fc from 'fast-check';
 import type { NodeRequirement } from '../../../core/api/requirement.js';
-import { admits, requirementsOf, toNodeRequirements } from '../../../core/scheduling/requirements.js';
+import {
+  canonicalLabels,
+  requirementsOf,
+  satisfies,
+  toNodeRequirements,
+  type Labels,
+} from '../../../core/scheduling/requirements.js';
+
+const admits = (requirements: NodeRequirement[], labels: Labels) =>
+  satisfies(requirementsOf(requirements), canonicalLabels(labels));
 
 const on = (operator: NodeRequirement['operator'], ...values: string[]): NodeRequirement => ({
   key: 'k',
