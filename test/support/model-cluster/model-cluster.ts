@@ -125,6 +125,7 @@ export class ModelCluster {
     const { providerID, capacity, allocatable } = claim.status!;
     const lastTransitionTime = formatTimestamp(this.snapshot.nowMs);
     claim.status!.conditions = [{ type: 'Initialized', status: 'True', lastTransitionTime }];
+    claim.status!.nodeName = name;
     const node: Node = {
       metadata: { name, labels: { ...labels, [LABELS.hostname]: name, [LABELS.initialized]: 'true' } },
       spec: { providerID, taints: claim.spec.taints },
