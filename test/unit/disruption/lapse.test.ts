@@ -33,7 +33,7 @@ function lapse(reason: DisruptionReason, snapshot: Snapshot, replacements: strin
     name: 'd',
     reason,
     detail: '',
-    decidedAtMs: NOW_MS - 60_000,
+    decidedAtMs: snapshot.nowMs - 60_000,
     candidates,
     replacements,
     hourlySaving: 1,
