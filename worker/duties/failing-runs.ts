@@ -59,10 +59,12 @@ export const duty: Duty = {
 function announcer({ cache, events, log, signal }: DutyContext) {
   const typesByRun = new LRUCache<string, string>({ max: 10_000, ttl: SHOWN_FOR_MS });
   // A gauge, since a downgrade's failures come before the first scrape, and a counter would show no increase.
-  const help = 'Runs that this replica could not replay in the last 15 minutes';
-  new Meters(signal).gauge({ name: 'joiner_unreplayable_runs', help, labelNames: ['workflow_type'] }, () =>
-    [...typesByRun.values()].map((type) => [{ workflow_type: type }, 1]),
-  );
+  const metric = {
+    name: 'joiner_unreplayable_runs',
+    help: 'Runs that this replica could not replay in the last 15 minutes',
+    labelNames: ['workflow_type'],
+  };
+  new Meters(signal).gauge(metric, () => [...typesByRun.values()].map((type) => [{ workflow_type: type }, 1]));
 
   return ({ info: { workflowId, runId, type } }: FailingRun, ref: ObjectRef | undefined, why: string): void => {
     if (typesByRun.has(runId)) return;
