@@ -13,7 +13,7 @@ import { Sight } from '../core/sight.js';
 const versionSchema = z.object({ major: z.string(), minor: z.string() });
 
 /** How one kind of process differs from another in its use of AWS. */
-type CloudOptions = Pick<CloudSettings, 'readOnly' | 'onCall'>;
+type CloudOptions = Pick<CloudSettings, 'readOnly' | 'onCall' | 'guard'>;
 
 export function createLogger({ logLevel }: Settings, destination = 1): Logger {
   const formatters = { level: (level: string) => ({ level }) };

@@ -59,7 +59,10 @@ export async function connect(settings: CloudSettings, log: Logger): Promise<Aws
     sqs: new SQSClient({ ...options, useQueueUrlAsEndpoint: false }),
     ssm: new SSMClient(options),
   };
-  for (const client of Object.values(clients)) reportCalls(client as EC2Client, settings);
+  for (const client of Object.values(clients)) {
+    reportCalls(client as EC2Client, settings);
+    guardWrites(client as EC2Client, settings);
+  }
   return {
     settings,
     log,
@@ -93,6 +96,20 @@ function reportCalls({ config, middlewareStack }: EC2Client, { onCall }: CloudSe
       },
     // Inside the SDK's retry loop.
     { step: 'finalizeRequest', priority: 'low' },
+  );
+}
+
+function guardWrites({ middlewareStack }: EC2Client, { guard }: CloudSettings): void {
+  if (!guard) return;
+  middlewareStack.add(
+    (next, { commandName = '' }) =>
+      (request) => {
+        // ReceiveMessage is no mere read: it hides a message from others.
+        if (!/^(Describe|Get|List)/.test(commandName)) guard();
+        return next(request);
+      },
+    // The last step before the request is sent.
+    { step: 'deserialize', priority: 'low' },
   );
 }
 

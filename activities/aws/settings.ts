@@ -21,6 +21,8 @@ export interface CloudSettings extends SizingSettings {
   amiRefreshIntervalMs: number;
   subnetRefreshIntervalMs: number;
   minValuesPolicy: 'Strict' | 'BestEffort';
+  /** Asked before each HTTP try of a call that changes something. If it throws, nothing is sent. */
+  guard?: () => void;
   /** Told of every HTTP try. */
   onCall?: (service: string, action: string, durationMs: number, errorCode?: string) => void;
 }

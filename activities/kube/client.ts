@@ -3,7 +3,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
 import { hasFinalizer, isDeleting, type KubeObject, type ObjectRef } from '../../core/api/metadata.js';
 import type { Pod } from '../../core/api/pod.js';
-import { hasStatus, KubeError, type KubeConnection } from './connection.js';
+import { hasStatus, KubeError, type Call, type KubeConnection } from './connection.js';
 import { KINDS, type Kind } from './kinds.js';
 
 const PAGE_SIZE = 500;
@@ -50,7 +50,15 @@ const failureSchema = z.object({ code: z.number(), message: z.string() });
 
 /** Uncached, typed calls to the API server. Every write holds for one life of an object only. */
 export class KubeClient {
-  constructor(readonly connection: KubeConnection) {}
+  constructor(
+    readonly connection: KubeConnection,
+    private readonly guard?: () => void,
+  ) {}
+
+  /** The same connection, but a write is sent only if `guard` does not throw at that moment. */
+  guardedBy(guard: () => void): KubeClient {
+    return new KubeClient(this.connection, guard);
+  }
 
   async get<T extends KubeObject>(kind: Kind<T>, name: string, namespace?: string): Promise<T | undefined> {
     try {
@@ -133,7 +141,7 @@ export class KubeClient {
   async create<T extends KubeObject>(kind: Kind<T>, object: T & Record<string, unknown>): Promise<T> {
     const body = { apiVersion: kind.apiVersion, kind: kind.kind, ...object };
     const path = pathOf(kind, { namespace: object.metadata.namespace });
-    return kind.schema.parse(await this.connection.json({ method: 'POST', path, body }));
+    return kind.schema.parse(await this.write({ method: 'POST', path, body }));
   }
 
   /**
@@ -153,7 +161,7 @@ export class KubeClient {
       if (!patch || isAppliedTo(current, patch)) return current;
       const body = { ...patch, metadata: { ...patch.metadata, resourceVersion: current.metadata.resourceVersion } };
       try {
-        return kind.schema.parse(await this.connection.json({ method: 'PATCH', path, body }));
+        return kind.schema.parse(await this.write({ method: 'PATCH', path, body }));
       } catch (error) {
         if (!hasStatus(error, 404, 409) || ++conflicts > MAX_CONFLICTS) throw error;
       }
@@ -182,7 +190,7 @@ export class KubeClient {
   /** An object that is already gone counts as deleted. */
   async delete(kind: Kind, { metadata }: KubeObject, options: { gracePeriodSeconds?: number } = {}): Promise<void> {
     const body = { ...options, preconditions: { uid: metadata.uid } };
-    await this.connection.json({ method: 'DELETE', path: pathOf(kind, metadata), body }).catch(ignoreSucceeded);
+    await this.write({ method: 'DELETE', path: pathOf(kind, metadata), body }).catch(ignoreSucceeded);
   }
 
   /** Throws 429 while a PodDisruptionBudget forbids it, and 500 for a pod under two. */
@@ -190,9 +198,9 @@ export class KubeClient {
     const { name, namespace, uid } = metadata;
     const path = `${pathOf(KINDS.pod, metadata)}/eviction`;
     const body = { apiVersion: 'policy/v1', kind: 'Eviction', metadata: { name, namespace } };
-    await this.connection
-      .json({ method: 'POST', path, body: { ...body, deleteOptions: { preconditions: { uid } } } })
-      .catch(ignoreSucceeded);
+    await this.write({ method: 'POST', path, body: { ...body, deleteOptions: { preconditions: { uid } } } }).catch(
+      ignoreSucceeded,
+    );
   }
 
   /** Throws unless the API server can read its store within that time. */
@@ -202,6 +210,10 @@ export class KubeClient {
 
   podsOn(nodeName: string): Promise<Pod[]> {
     return this.list(KINDS.pod, { fieldSelector: `spec.nodeName=${nodeName}` });
+  }
+
+  private write(call: Call): Promise<unknown> {
+    return this.connection.json({ ...call, guard: this.guard });
   }
 }
 

@@ -1,7 +1,7 @@
 import { KubeConfig } from '@kubernetes/client-node';
 import { existsSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
-import http, { type IncomingMessage } from 'node:http';
+import http, { type ClientRequest, type IncomingMessage } from 'node:http';
 import https, { type RequestOptions } from 'node:https';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
@@ -24,6 +24,8 @@ export interface Call {
   path: string;
   query?: Record<string, string | undefined>;
   body?: unknown;
+  /** Asked just before the first byte leaves, since a process can be frozen while it waits for a connection. */
+  guard?: () => void;
   signal?: AbortSignal;
   /** For `json`. It runs from the call's turn in the budget. */
   timeoutMs?: number;
@@ -86,7 +88,7 @@ export class KubeConnection {
   }
 
   /** The reply as a stream. Throws a KubeError unless the status is 2xx. */
-  async open({ method = 'GET', path, query = {}, body, signal }: Call): Promise<IncomingMessage> {
+  async open({ method = 'GET', path, query = {}, body, guard, signal }: Call): Promise<IncomingMessage> {
     const url = new URL(this.server + path);
     for (const [name, value] of Object.entries(query)) if (value !== undefined) url.searchParams.set(name, value);
     const payload = body === undefined ? '' : JSON.stringify(body);
@@ -103,10 +105,19 @@ export class KubeConnection {
     if (!this.config.getCurrentCluster()?.proxyUrl) options.agent = this.agent;
 
     const response = await new Promise<IncomingMessage>((resolve, reject) => {
-      this.transport
+      const request = this.transport
         .request(url, options, resolve)
-        .on('error', (error) => reject(new Error(`cannot reach Kubernetes at ${this.server}: ${messageOf(error)}`)))
-        .end(payload);
+        .on('error', (error) => reject(new Error(`cannot reach Kubernetes at ${this.server}: ${messageOf(error)}`)));
+      if (!guard) return void request.end(payload);
+      connected(request)
+        .then(() => {
+          guard();
+          request.end(payload);
+        })
+        .catch((error: Error) => {
+          reject(error);
+          request.destroy();
+        });
     });
     const status = response.statusCode ?? 0;
     if (status >= 300) throw new KubeError(status, refusalIn(await text(response)));
@@ -129,6 +140,14 @@ export class KubeConnection {
     const waitMs = this.budgetRefilledAtMs - Date.now() - (burst * 1000) / qps;
     if (waitMs > 0) await sleep(waitMs);
   }
+}
+
+function connected(request: ClientRequest): Promise<void> {
+  return new Promise((resolve) =>
+    request.once('socket', (socket) =>
+      socket.connecting ? socket.once('encrypted' in socket ? 'secureConnect' : 'connect', resolve) : resolve(),
+    ),
+  );
 }
 
 function loadKubeConfig({ kubeconfig, context }: ConnectionOptions): KubeConfig {
