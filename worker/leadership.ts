@@ -9,12 +9,17 @@ import type { Lease } from '../core/api/kubernetes.js';
 import { messageOf } from '../core/errors.js';
 
 const LEASE_SECONDS = 15;
-const RENEW_MS = 2_000;
+export const RENEW_MS = 2_000;
+/** A failover takes the Lease's duration and up to twice this: to see the last renewal, and to see it expire. */
+const STANDBY_MS = 500;
 /** A holder that cannot renew stands down well before another may take over. */
-const STAND_DOWN_MS = 10_000;
+export const STAND_DOWN_MS = 10_000;
 
 /** In a pod the host name is the pod's, except on the host's network. */
 const HOST = process.env.POD_NAME ?? hostname();
+
+/** Now, as a Lease wants its times. */
+export const microTime = (): string => new Date().toISOString().replace('Z', '000Z');
 
 /** Contends for a Lease. Expiry is timed on this process's own clock, so clocks need not agree. */
 export class Leadership {
@@ -37,18 +42,17 @@ export class Leadership {
   /** Calls `lead` at the start of each term, with a signal that aborts at its end. Gives the Lease up on `stop`. */
   async contend(stop: AbortSignal, lead: (term: AbortSignal) => void): Promise<void> {
     while (!stop.aborted) {
-      const wasHeld = this.isHeld;
       await this.tryToHold().catch((error: unknown) => {
         if (!hasStatus(error, 409))
           this.log.warn({ lease: this.lease.name, error: messageOf(error) }, 'cannot renew the Lease');
       });
-      if (!wasHeld || !this.isHeld) this.endTerm();
+      if (!this.isHeld) this.endTerm();
       if (this.isHeld && !this.term) {
         this.term = new AbortController();
         this.log.info({ lease: this.lease.name, identity: this.identity }, 'took the Lease');
         lead(this.term.signal);
       }
-      await sleep(RENEW_MS, undefined, { signal: stop }).catch(() => {});
+      await sleep(this.isHeld ? RENEW_MS : STANDBY_MS, undefined, { signal: stop }).catch(() => {});
     }
     this.endTerm();
     // If this fails, the Lease expires by itself.
@@ -63,12 +67,13 @@ export class Leadership {
 
   private async tryToHold(): Promise<void> {
     const startedAtMs = performance.now();
-    const renewTime = new Date().toISOString().replace('Z', '000Z');
-    const spec = { holderIdentity: this.identity, leaseDurationSeconds: LEASE_SECONDS, renewTime };
+    const spec = { holderIdentity: this.identity, leaseDurationSeconds: LEASE_SECONDS, renewTime: microTime() };
     const found = await this.kube.get(KINDS.lease, this.lease.name, this.lease.namespace);
     const lease = found
       ? await this.kube.update(KINDS.lease, found, (current) => (this.isFree(current) ? { spec } : undefined))
       : await this.kube.create(KINDS.lease, { metadata: this.lease, spec });
+    // However short the lapse, what was planned before it must not be carried out after it.
+    if (!this.isHeld) this.endTerm();
     this.renewedAtMs = lease.spec.holderIdentity === this.identity ? startedAtMs : -Infinity;
   }
 
