@@ -1,5 +1,6 @@
 import { once, setMaxListeners } from 'node:events';
 import type { ConnectionOptions } from '../activities/kube/connection.js';
+import { EventRecorder } from '../activities/kube/events.js';
 import type { Services } from '../activities/services.js';
 import { CRD_NAMES } from '../core/api/names.js';
 import type { Settings } from '../core/settings/parse.js';
@@ -9,6 +10,7 @@ import { listen } from './listen.js';
 import { meterAwsCalls } from './metrics/aws-calls.js';
 import { healthServer, metricsServer } from './probes.js';
 import { connectKube, connectServices, createLogger } from './services.js';
+import { Takeover } from './takeover.js';
 import { createWorker } from './temporal-worker.js';
 import { Temporal } from './temporal.js';
 
@@ -24,19 +26,31 @@ export async function runController(settings: Settings, access: ConnectionOption
   const metricsPort = await listen(metricsServer(), settings, 'metricsPort');
 
   const kube = connectKube(settings, access);
-  const [services, temporal, duties] = await Promise.all([
-    connectServices(settings, kube, log, { onCall: meterAwsCalls() }),
+  const assertFree = (): void => takeover.assertFree();
+  const [unguarded, temporal, duties] = await Promise.all([
+    connectServices(settings, kube, log, { onCall: meterAwsCalls(), guard: assertFree }),
     Temporal.connect(settings),
     loadDuties(),
   ]);
+  const takeover: Takeover = new Takeover(unguarded);
+  await takeover.start(stop);
+  const guarded = kube.guardedBy(assertFree);
+  const whyHeld = (): string | undefined => takeover.whyHeld;
+  const services = { ...unguarded, kube: guarded, events: new EventRecorder(guarded, log), whyHeld };
+
   const namespace = settings.leaderElectionNamespace ?? settings.joinerNamespace;
   const leadership = new Leadership(kube, { name: settings.leaderElectionName, namespace }, log);
+  const leads = (term: AbortSignal): boolean => !term.aborted && (settings.disableLeaderElection || leadership.isHeld);
 
   const startDuties = async (runsOn: Duty['runsOn'], signal: AbortSignal): Promise<void> => {
     setMaxListeners(0, signal);
-    const leads = (): boolean => !signal.aborted && (settings.disableLeaderElection || leadership.isHeld);
-    const mayDecide = (): boolean => leads() && services.cache.isCurrent && temporal.isReachable;
-    const context: DutyContext = { ...services, temporal, signal, mayDecide };
+    const mayDecide = (): boolean => leads(signal) && !whyHeld() && services.cache.isCurrent && temporal.isReachable;
+    // A leader can be frozen after it has asked `mayDecide`, so each write asks again as it leaves.
+    const mayWrite = (): void => {
+      if (runsOn !== 'spokesman') assertFree();
+      if (runsOn !== 'everyReplica' && !leads(signal)) throw new Error('this replica no longer leads');
+    };
+    const context: DutyContext = { ...services, kube: kube.guardedBy(mayWrite), temporal, signal, mayDecide };
     for (const duty of duties) if (duty.runsOn === runsOn && !signal.aborted) await duty.start(context);
   };
   await startDuties('everyReplica', stop);
@@ -45,16 +59,21 @@ export async function runController(settings: Settings, access: ConnectionOption
   let fail: (error: unknown) => void;
   const failure = new Promise((_, reject) => (fail = reject));
   const lead = (term: AbortSignal): void => {
-    // The last leader's final claims must be in sight before this one plans.
-    services.cache.claims
-      .refresh()
-      .then(() => startDuties('leader', term))
-      .catch(fail);
+    // A write that was refused because the term is over is no fault: the next term starts the duties anew.
+    const failWithin = (signal: AbortSignal) => (error: unknown) => leads(signal) && fail(error);
+    startDuties('spokesman', term).catch(failWithin(term));
+    takeover.whileFree(term, (signal) => {
+      // The last leader's final claims must be in sight before this one plans.
+      services.cache.claims
+        .refresh()
+        .then(() => startDuties('leader', signal))
+        .catch(failWithin(signal));
+    });
   };
   if (settings.disableLeaderElection) lead(stop);
   const leading = settings.disableLeaderElection ? undefined : leadership.contend(stop, lead);
 
-  whyNotReady = () => problemOf(services, temporal);
+  whyNotReady = () => whyHeld() ?? problemOf(services, temporal);
   const problem = whyNotReady();
   if (problem) log.warn(problem);
   log.info({ clusterName: settings.clusterName, healthProbePort, metricsPort }, 'ready');

@@ -11,11 +11,14 @@ export interface DutyContext extends Services {
    * before acting on a decision: a process can be frozen between the two.
    */
   mayDecide(): boolean;
+  /** Why this replica must leave the cluster to Karpenter. Meanwhile `kube` and `cloud` refuse every write. */
+  whyHeld: () => string | undefined;
 }
 
 /** Something that the controller keeps doing. Each file in duties/ exports one, as `duty`. */
 export interface Duty {
-  runsOn: 'leader' | 'everyReplica';
+  /** The leader's stop while it is held, but for a `spokesman`, which may then write Joiner's own objects only. */
+  runsOn: 'leader' | 'spokesman' | 'everyReplica';
   /** Returns once it is under way. If it throws on a replica that is starting, the controller does not start. */
   start(context: DutyContext): void | Promise<void>;
 }

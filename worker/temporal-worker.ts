@@ -1,4 +1,4 @@
-import type { Context } from '@temporalio/activity';
+import { ApplicationFailure, type Context } from '@temporalio/activity';
 import {
   NativeConnection,
   Runtime,
@@ -11,14 +11,17 @@ import type { Logger } from 'pino';
 import { createActivities } from '../activities/index.js';
 import type { Services } from '../activities/services.js';
 import { messageOf } from '../core/errors.js';
+import type { DutyContext } from './duty.js';
 import { ReportingWorker } from './failing-runs/reporting-worker.js';
 import { temporalConnectionOptions } from './temporal-connection.js';
 import type { Temporal } from './temporal.js';
 
 const HEARTBEAT_MS = 1_500;
 
+type Hold = Pick<DutyContext, 'whyHeld'>;
+
 /** The worker that runs this cluster's workflows and activities. Every replica has one. */
-export async function createWorker(services: Services, { taskQueue, news }: Temporal): Promise<Worker> {
+export async function createWorker(services: Services & Hold, { taskQueue, news }: Temporal): Promise<Worker> {
   const { settings, log } = services;
   Runtime.install({
     logger: forwardTo(log),
@@ -31,7 +34,7 @@ export async function createWorker(services: Services, { taskQueue, news }: Temp
     taskQueue,
     workflowBundle: { codePath: fileURLToPath(new URL('../workflows.bundle.js', import.meta.url)) },
     activities: createActivities(services),
-    interceptors: { activity: [heartbeating] },
+    interceptors: { activity: [() => unlessHeld(services), heartbeating] },
     // A task meant for a worker that died waits this long before another may take it.
     stickyQueueScheduleToStartTimeout: '4s',
     // A task's timeout runs once it is taken. Taking a whole burst at once would time all of it out, again and again.
@@ -44,6 +47,19 @@ export async function createWorker(services: Services, { taskQueue, news }: Temp
     shutdownGraceTime: '2s',
     shutdownForceTime: '5s',
   });
+}
+
+/** Temporal tries the activity again until the hold ends, so a workflow stays where it is. */
+function unlessHeld({ whyHeld }: Hold): ActivityInterceptors {
+  return {
+    inbound: {
+      async execute(input, next) {
+        const message = whyHeld();
+        if (message) throw ApplicationFailure.create({ type: 'Held', message, category: 'BENIGN' });
+        return next(input);
+      },
+    },
+  };
 }
 
 /** Shows that the worker lives while an activity runs. A quick one ends before its first heartbeat. */

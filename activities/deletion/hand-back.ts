@@ -1,14 +1,16 @@
 import { conditionOf, withConditions } from '../../core/api/conditions.js';
-import type { Node } from '../../core/api/kubernetes.js';
+import type { Lease, Node } from '../../core/api/kubernetes.js';
 import { hasFinalizer, isDeleting, keyOf } from '../../core/api/metadata.js';
 import { FINALIZERS, TAINTS } from '../../core/api/names.js';
 import type { NodeClaim } from '../../core/api/nodeclaim.js';
 import { formatTaint, hasTaint, isSameTaint, type Taint } from '../../core/api/taint.js';
 import { isHeld, opening } from '../../core/lifecycle/steering.js';
 import type { Settings } from '../../core/settings/parse.js';
+import { isHeldByJoiner } from '../../core/takeover/karpenter-lease.js';
 import { isJoinerClaim } from '../kube/cache.js';
-import type { KubeClient } from '../kube/client.js';
+import type { KubeClient, Patch } from '../kube/client.js';
 import { KINDS } from '../kube/kinds.js';
+import { karpenterLeases } from '../takeover/rival.js';
 import { ownObjects, type Found } from './own-objects.js';
 
 export interface Removal {
@@ -33,11 +35,19 @@ export async function planHandBack(kube: KubeClient, settings: Settings): Promis
         : [...taintRemovals(kube, claim, node), ...cordonRemovals(kube, node), ...leaveRemovals(kube, claim)];
     }),
     ...(await ownObjects(kube, settings)).map((found) => deletionOf(kube, found)),
+    // Last, since a waiting Karpenter starts to act at once.
+    ...(await karpenterLeases(kube, settings)).filter(isHeldByJoiner).map((lease) => releaseOf(kube, lease)),
   ];
 }
 
 export function deletionOf(kube: KubeClient, { kind, object }: Found): Removal {
   return { what: `${kind.kind} ${keyOf(object)}`, carryOut: () => kube.delete(kind, object) };
+}
+
+function releaseOf(kube: KubeClient, lease: Lease): Removal {
+  const change = (current: Lease): Patch | undefined =>
+    isHeldByJoiner(current) ? { spec: { holderIdentity: null } } : undefined;
+  return { what: `hold on Karpenter's Lease ${keyOf(lease)}`, carryOut: () => kube.update(KINDS.lease, lease, change) };
 }
 
 function taintRemovals(kube: KubeClient, claim: NodeClaim, node: Node | undefined): Removal[] {

@@ -1,11 +1,13 @@
 import type { ObjectRef } from '../../core/api/metadata.js';
 import { FINALIZERS } from '../../core/api/names.js';
 import type { EC2NodeClass } from '../../core/api/nodeclass.js';
+import { isDeletionHeld } from '../../core/disruption/pause.js';
 import { messageOf } from '../../core/errors.js';
 import { done, type Step } from '../../core/step.js';
-import { holdOn } from '../../core/termination/cascade.js';
+import { holdOn, INHERITED_DELETION } from '../../core/termination/cascade.js';
 import { forceCommand, progressOf } from '../../core/termination/progress.js';
 import { someOf } from '../../core/wording.js';
+import { readPauses } from '../disruption/pauses.js';
 import { KINDS } from '../kube/kinds.js';
 import type { Services } from '../services.js';
 import { CLEAN_UP_ALLOWANCE_MS, endMembers, openCascade, waitOn } from './cascade.js';
@@ -15,14 +17,23 @@ export async function endNodeClassClaims(services: Services, ref: ObjectRef): Pr
   const { parent, deadlineMs } = await openCascade(services, KINDS.nodeClass, ref, cache.crd('nodeClass'));
   // Read afresh: a rename changes the pool and deletes the class within a moment.
   const pools = await kube.list(KINDS.nodePool);
+  const isHeld = !cache.configMap('uninstall') && isDeletionHeld(await readPauses(services), parent);
   const hasDeadline = deadlineMs !== undefined;
+  const deletion = { nodeClass: parent, pools, onDelete: settings.onNodeclassDelete, hasDeadline, isHeld };
   const progress = await endMembers(services, {
     includes: (claim) => claim.spec.nodeClassRef.name === ref.name,
-    holdOn: (claim) => holdOn(claim, { nodeClass: parent, pools, onDelete: settings.onNodeclassDelete, hasDeadline }),
-    ending: { cause: 'NodeClassDeleted', detail: `EC2NodeClass ${ref.name} was deleted`, deadlineMs },
+    holdOn: (claim) => holdOn(claim, deletion),
+    ending: {
+      cause: 'NodeClassDeleted',
+      detail: `EC2NodeClass ${ref.name} was deleted`,
+      deadlineMs: isHeld ? undefined : deadlineMs,
+    },
     force: forceCommand('ec2nodeclass', ref.name),
   });
-  return waitOn(services, KINDS.nodeClass, parent, progress);
+  if (!isHeld) return waitOn(services, KINDS.nodeClass, parent, progress);
+  const { reason, override } = INHERITED_DELETION;
+  const held = progressOf(progress?.remainingNodes ?? 0, [reason], deadlineMs, override);
+  return waitOn(services, KINDS.nodeClass, parent, held, { reason: 'WaitingOnResume' });
 }
 
 /** Launch templates and the instance profile. Past the deadline, what cannot go is reported and left: it costs nothing. */

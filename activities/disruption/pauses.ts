@@ -15,15 +15,26 @@ export function readPauses({ kube, settings }: Access): Promise<ConfigMap | unde
 }
 
 /** Pauses a pool, or with `undefined` the cluster, in place of any pause that it had. */
-export async function pause(access: Access, poolName: string | undefined, untilMs?: number): Promise<ConfigMap> {
-  const { kube, settings } = access;
+export function pause(access: Access, poolName: string | undefined, untilMs?: number): Promise<ConfigMap> {
   const data = { [pauseKey(poolName)]: untilMs === undefined ? 'true' : formatTimestamp(untilMs) };
+  return writePauses(access, { data });
+}
+
+/** Adds to the ConfigMap, which is made if need be. */
+export async function writePauses(
+  access: Access,
+  entries: { data: Record<string, string>; annotations?: Record<string, string> },
+  isNeeded: (stored: ConfigMap) => boolean = () => true,
+): Promise<ConfigMap> {
+  const { kube, settings } = access;
+  const { data, annotations } = entries;
   const existing = await readPauses(access);
-  if (existing) return kube.update(KINDS.configMap, existing, () => ({ data }));
-  const metadata = { name: CONFIG_MAPS.pause, namespace: settings.joinerNamespace };
+  const patch = { metadata: { annotations }, data };
+  if (existing) return kube.update(KINDS.configMap, existing, (stored) => (isNeeded(stored) ? patch : undefined));
+  const metadata = { name: CONFIG_MAPS.pause, namespace: settings.joinerNamespace, annotations };
   return kube.create(KINDS.configMap, { metadata, data }).catch((error: unknown) => {
     if (!hasStatus(error, 409)) throw error;
-    return pause(access, poolName, untilMs);
+    return writePauses(access, entries, isNeeded);
   });
 }
 

@@ -7,6 +7,7 @@ import { isWorkload } from '../../core/api/pod.js';
 import { hasTaint } from '../../core/api/taint.js';
 import { initializationOf, reachedAtMs, registration, wasDeleted } from '../../core/lifecycle/startup.js';
 import { done, waiting, type Step } from '../../core/step.js';
+import { adoptedAtMs } from '../../core/takeover/inheritance.js';
 import type { Ending } from '../../core/termination/cause.js';
 import { isRefusal } from '../kube/connection.js';
 import { KINDS } from '../kube/kinds.js';
@@ -22,8 +23,7 @@ export const NODE_DELETED = { cause: 'Deleted', detail: 'its Node was deleted' }
 export async function registerNode(open: OpenClaim): Promise<Step> {
   if (open.isEnding || isTrue(open.claim, 'Registered')) return done();
   const { kube, cache, settings, sight } = open.services;
-  const dueAtMs = (): number =>
-    sight.dueAtMs(reachedAtMs(open.claim, 'Launched'), settings.registrationTimeout, Date.now());
+  const dueAtMs = (): number => sight.dueAtMs(timedFromMs(open, 'Launched'), settings.registrationTimeout, Date.now());
   const wasOverdue = Date.now() >= dueAtMs();
   // A lagging cache must not cost a node that has joined its life.
   if (wasOverdue && !cache.nodeOf(open.claim)) await cache.nodes.refresh();
@@ -77,9 +77,14 @@ export async function initializeNode(open: OpenClaim): Promise<Step> {
     await kube.update(KINDS.node, node, () => ({ metadata: { labels: { [LABELS.initialized]: 'true' } } }));
   await open.setStatus({ Initialized: verdict });
   if (isInitialized) return done();
-  const untilMs = sight.dueAtMs(reachedAtMs(open.claim, 'Registered'), settings.initializationTimeout, Date.now());
+  const untilMs = sight.dueAtMs(timedFromMs(open, 'Registered'), settings.initializationTimeout, Date.now());
   if (heldUntilMs !== undefined) return waiting(verdict.message ?? '', { untilMs: heldUntilMs });
   return waitOrGiveUp(open, node, untilMs, { cause: 'InitializationTimeout', detail: verdict.message ?? '' });
+}
+
+/** A claim that was adopted from Karpenter gets its whole time anew. */
+function timedFromMs({ claim }: OpenClaim, condition: string): number {
+  return Math.max(reachedAtMs(claim, condition), adoptedAtMs(claim));
 }
 
 /** A timeout never ends a node that runs workload pods: half working is better than gone. */

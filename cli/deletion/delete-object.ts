@@ -1,3 +1,4 @@
+import { readPauses } from '../../activities/disruption/pauses.js';
 import { isJoinerClaim, isJoinerPool } from '../../activities/kube/cache.js';
 import { ignoreGone, KubeClient } from '../../activities/kube/client.js';
 import { KINDS, type Kind } from '../../activities/kube/kinds.js';
@@ -6,6 +7,7 @@ import { annotationOf, isDeleting, isOwnedBy, refOf, type KubeObject } from '../
 import { RECORDS } from '../../core/api/names.js';
 import type { NodeClaim } from '../../core/api/nodeclaim.js';
 import type { Settings } from '../../core/settings/parse.js';
+import { isDeletionHeld } from '../../core/disruption/pause.js';
 import { holdOn, terminationWait, type Hold } from '../../core/termination/cascade.js';
 import { requesting, wouldHaveDeadline } from '../../core/termination/deadline.js';
 import { describePreviews, summarizePreviews } from '../../core/termination/preview.js';
@@ -100,6 +102,7 @@ async function findTarget(
         pools: await kube.list(KINDS.nodePool),
         onDelete: settings.onNodeclassDelete,
         hasDeadline: wouldHaveDeadline(object, gracePeriodSeconds),
+        isHeld: isDeletionHeld(await readPauses({ kube, settings }), object),
       };
       return {
         kind: KINDS.nodeClass,

@@ -6,6 +6,7 @@ import { ignoreGone, type KubeClient } from '../../activities/kube/client.js';
 import { hasStatus } from '../../activities/kube/connection.js';
 import { KINDS } from '../../activities/kube/kinds.js';
 import type { Services } from '../../activities/services.js';
+import { findRival } from '../../activities/takeover/rival.js';
 import { unlessGone } from '../../activities/unless-gone.js';
 import { refOf, type KubeObject, type ObjectRef } from '../../core/api/metadata.js';
 import { CONFIG_MAPS, CRD_NAMES } from '../../core/api/names.js';
@@ -15,7 +16,7 @@ import { describePreviews, summarizePreviews, type NodePreview } from '../../cor
 import { count, someOf } from '../../core/wording.js';
 import { connectServices, createLogger } from '../../worker/services.js';
 import { UsageError } from '../failure.js';
-import { findInstallation } from '../inquiry/installation.js';
+import { findInstallation, ignoreForbidden } from '../inquiry/installation.js';
 import { confirm } from './confirm.js';
 import { absenceNotice, controllerPresence, leaseKey } from './controller-presence.js';
 import { follow } from './follow.js';
@@ -42,6 +43,8 @@ export async function uninstall(options: UninstallOptions): Promise<void> {
   }
 
   const presence = await controllerPresence(kube, settings);
+  const rival = await findRival(kube, settings).catch(ignoreForbidden);
+  if (rival) throw new Error(`${rival}, so the nodes are not Joiner's to end: use --keep-nodes`);
   if (options.force && presence !== 'running') await uninstallByForce(kube, settings, plan, options);
   else if (presence === 'gone') {
     const ways = 'start it, or use --force to terminate the instances with no drain, or --keep-nodes to leave them';

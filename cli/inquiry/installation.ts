@@ -44,7 +44,7 @@ async function findBulletin(kube: KubeClient, namespace: string, isCertain: bool
   throw new UsageError(`Joiner seems to be in several namespaces (${namespaces}): name one with --joiner-namespace`);
 }
 
-function ignoreForbidden(error: unknown): undefined {
+export function ignoreForbidden(error: unknown): undefined {
   if (!hasStatus(error, 403)) throw error;
 }
 

@@ -1,11 +1,17 @@
 import { formatTimestamp, parseTimestamp } from '../api/duration.js';
 import type { ConfigMap } from '../api/kubernetes.js';
+import type { KubeObject } from '../api/metadata.js';
 import { CONFIG_MAPS } from '../api/names.js';
 
 // The brake is a ConfigMap. Its keys are `cluster` and `nodepool.NAME`; a value is "true", "false" or an end time.
 
 const CLUSTER_KEY = 'cluster';
 const POOL_KEY_PREFIX = 'nodepool.';
+/** Beside the pauses: the classes that were being deleted at a takeover, a `NAME UID` on each line. */
+const HELD_CLASSES_KEY = 'held-class-deletions';
+
+/** On the ConfigMap: the last takeover that paused the cluster. `joiner resume` leaves it, so none pauses twice. */
+export const PAUSED_FOR_TAKEOVER = 'joiner.sh/paused-for-takeover';
 
 /** On a pool: when `joiner resume nodepool/NAME` was last run. */
 export const RESUMED_AT = 'joiner.sh/resumed-at';
@@ -26,6 +32,7 @@ export function pauseKey(poolName?: string): string {
 /** Every pause that is in force. */
 export function pausesIn(configMap: ConfigMap | undefined, nowMs: number): Pause[] {
   return Object.entries(configMap?.data ?? {}).flatMap(([key, value]): Pause[] => {
+    if (key === HELD_CLASSES_KEY) return [];
     const nodePool = key.startsWith(POOL_KEY_PREFIX) ? key.slice(POOL_KEY_PREFIX.length) : undefined;
     if (!nodePool && key !== CLUSTER_KEY) {
       return [{ problem: `the key "${key}" is neither ${CLUSTER_KEY} nor ${POOL_KEY_PREFIX}NAME` }];
@@ -48,6 +55,18 @@ export function pauseOf(
   return pausesIn(configMap, nowMs)
     .filter(({ nodePool }) => nodePool === undefined || nodePool === poolName)
     .sort((one, other) => endOf(other) - endOf(one))[0];
+}
+
+const lineFor = ({ metadata }: KubeObject): string => `${metadata.name} ${metadata.uid}`;
+
+/** The entries with which a takeover starts. */
+export function takeoverPause(deletedClasses: KubeObject[]): Record<string, string> {
+  return { [CLUSTER_KEY]: 'true', [HELD_CLASSES_KEY]: deletedClasses.map(lineFor).join('\n') };
+}
+
+/** Under Karpenter a deleted class merely waits for its nodes, perhaps for months. Joiner would end them all. */
+export function isDeletionHeld(configMap: ConfigMap | undefined, nodeClass: KubeObject): boolean {
+  return configMap?.data?.[HELD_CLASSES_KEY]?.split('\n').includes(lineFor(nodeClass)) ?? false;
 }
 
 export function describePause({ nodePool, untilMs, problem }: Pause): string {

@@ -20,6 +20,8 @@ const PUBLISHED = [
   'disableLeaderElection',
   'leaderElectionName',
   'leaderElectionNamespace',
+  'takeOverFromKarpenter',
+  'karpenterLeaseName',
   'launchTimeout',
   'registrationTimeout',
   'initializationTimeout',

@@ -47,7 +47,8 @@ export function claimFor(pool: NodePool, planned: PlannedNode | undefined, name:
         ...metadata?.annotations,
         [ANNOTATIONS.nodePoolHash]: nodePoolHash(pool),
         [ANNOTATIONS.nodePoolHashVersion]: NODEPOOL_HASH_VERSION,
-        ...(planned && records(planned)),
+        // Even an empty list tells Joiner's claims from Karpenter's.
+        ...(planned ? records(planned) : { [RECORDS.plannedPods]: '' }),
       },
       finalizers: [FINALIZERS.termination],
       ownerReferences: [

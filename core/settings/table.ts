@@ -143,6 +143,16 @@ export const SETTINGS = {
   leaderElectionName: { type: 'text', default: 'joiner-leader-election', help: 'The name of the Lease' },
   leaderElectionNamespace: { type: 'text', help: "The namespace of the Lease, if not Joiner's" },
   takeOverFromKarpenter: { type: 'switch', default: 'false', help: "Adopt Karpenter's nodes, holding its Lease" },
+  karpenterLeaseName: {
+    type: 'text',
+    default: 'karpenter-leader-election',
+    help: "The name of Karpenter's Lease, in whichever namespace",
+  },
+  karpenterLeaseDuration: {
+    type: 'period',
+    default: '10m',
+    help: 'How long Joiner may be away before a waiting Karpenter gets its Lease back',
+  },
   kubeClientQps: { type: 'count', default: '200', help: 'The most calls a second to the API server' },
   kubeClientBurst: { type: 'count', default: '300', help: 'The most calls at once above that rate' },
 

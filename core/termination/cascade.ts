@@ -18,11 +18,20 @@ export interface ClassDeletion {
   /** The cluster-wide default for `joiner.sh/on-delete`. */
   onDelete: 'Delete' | 'Wait';
   hasDeadline: boolean;
+  /** It began under Karpenter, and nobody has resumed since the takeover. */
+  isHeld?: boolean;
 }
 
+export const INHERITED_DELETION = {
+  reason: 'the deletion began before the takeover from Karpenter, and is held',
+  override: 'joiner resume',
+} as const satisfies Hold;
+
 /** The guards against a class that a GitOps prune removed by accident. */
-export function holdOn(claim: NodeClaim, { nodeClass, pools, onDelete, hasDeadline }: ClassDeletion): Hold | undefined {
+export function holdOn(claim: NodeClaim, deletion: ClassDeletion): Hold | undefined {
+  const { nodeClass, pools, onDelete, hasDeadline, isHeld } = deletion;
   if (isDeleting(claim)) return undefined;
+  if (isHeld) return INHERITED_DELETION;
   const annotated = annotationOf(nodeClass, EXTENSIONS.onDelete);
   // Anything but Delete holds, so that a misspelt guard still guards.
   if ((annotated ?? onDelete) !== 'Delete') {

@@ -14,23 +14,23 @@ import { temporalConnectionOptions } from '../temporal-connection.js';
 import { repeat, WorkQueue } from '../work-queue.js';
 
 const DEBOUNCE_MS = 1_000;
-const CHECK_TEMPORAL_MS = 3_000;
+const CHECK_PROBLEM_MS = 2_000;
 
 /** Keeps the ConfigMap through which `explain`, `history` and `status` find Joiner with only a kubeconfig. */
 export const duty: Duty = {
-  runsOn: 'leader',
+  runsOn: 'spokesman',
   start(context) {
-    const { cache, settings, signal, temporal } = context;
+    const { cache, settings, signal } = context;
     const queue = new WorkQueue(context, 'publish the bulletin', () => publish(context));
     cache.claims.subscribe(signal, (claim, previous) => {
       if (claim?.status?.providerID && !previous?.status?.providerID) queue.add(BULLETIN_NAME, DEBOUNCE_MS);
     });
     cache.crds.nodeClass.subscribe(signal, () => queue.add(BULLETIN_NAME));
     repeat(context, 'publish the bulletin', settings.awsRefreshInterval, () => queue.add(BULLETIN_NAME));
-    let wasReachable = temporal.isReachable;
-    repeat(context, 'publish the bulletin', CHECK_TEMPORAL_MS, () => {
-      if (temporal.isReachable !== wasReachable) queue.add(BULLETIN_NAME);
-      wasReachable = temporal.isReachable;
+    let lastProblem = problemOf(context);
+    repeat(context, 'publish the bulletin', CHECK_PROBLEM_MS, () => {
+      if (problemOf(context) !== lastProblem) queue.add(BULLETIN_NAME);
+      lastProblem = problemOf(context);
     });
   },
 };
@@ -47,16 +47,21 @@ async function publish(context: DutyContext): Promise<void> {
 }
 
 async function bulletinOf(context: DutyContext): Promise<Bulletin> {
-  const { settings, temporal } = context;
+  const { settings } = context;
   const { POD_NAME = hostname(), POD_NAMESPACE = settings.joinerNamespace, KUBERNETES_SERVICE_HOST } = process.env;
   const { tls } = await temporalConnectionOptions(settings);
   return {
     settings: publishedSettings({ ...settings, temporalTls: tls !== false }),
     host: hostname(),
     pod: KUBERNETES_SERVICE_HOST ? { name: POD_NAME, namespace: POD_NAMESPACE } : undefined,
-    problem: temporal.isReachable ? undefined : 'Joiner cannot reach Temporal, so nothing is launched or removed',
+    problem: problemOf(context),
     prices: await pricesInUse(context),
   };
+}
+
+function problemOf(context: DutyContext): string | undefined {
+  if (context.temporal.isReachable) return context.whyHeld();
+  return context.whyHeld() ?? 'Joiner cannot reach Temporal, so nothing is launched or removed';
 }
 
 async function pricesInUse({ cache, cloud }: DutyContext): Promise<Bulletin['prices']> {

@@ -33,6 +33,9 @@ export const duty: Duty = {
     cache.pools.subscribe(signal, (pool, previous) => {
       if (pool?.metadata.generation !== previous?.metadata.generation) wakeClasses();
     });
+    // A deletion that was inherited from Karpenter is held until a resume or an uninstall.
+    for (const configMap of [cache.configMaps.pause, cache.configMaps.uninstall])
+      configMap.subscribe(signal, wakeClasses);
   },
 };
 

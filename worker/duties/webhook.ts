@@ -6,7 +6,9 @@ import { certificateToServe, type Credentials } from '../webhook/credentials.js'
 import { register, sharedCredentials } from '../webhook/registration.js';
 import { reviewDelete } from '../webhook/review.js';
 import { webhookServer } from '../webhook/server.js';
-import { repeat } from '../work-queue.js';
+import { repeat, WorkQueue } from '../work-queue.js';
+
+const CHECK_ROLE_MS = 1_000;
 
 /** Serves the DELETE webhook, and keeps its certificate and its registration. It needs neither Temporal nor the Lease. */
 export const duty: Duty = {
@@ -20,11 +22,15 @@ export const duty: Duty = {
     let servedCert: string | undefined;
     const server = webhookServer(
       () => credentials?.path,
-      (request) => reviewDelete(context, request),
+      async (request) => {
+        const whyHeld = context.whyHeld();
+        return whyHeld ? { allowed: true, warnings: [whyHeld] } : reviewDelete(context, request);
+      },
     );
     const port = await listen(server, settings, 'webhookPort');
 
     const refresh = async (mayRegister: boolean): Promise<void> => {
+      if (context.whyHeld()) return;
       credentials = await sharedCredentials(context, host);
       if (!credentials) return;
       const certificate = certificateToServe(credentials, host, Date.now());
@@ -35,7 +41,15 @@ export const duty: Duty = {
     await refresh(true).catch((cause: unknown) => {
       throw new Error(`cannot register the webhook: ${messageOf(cause)}`, { cause });
     });
-    // Replicas with addresses of their own would otherwise take turns to overwrite each other's.
-    repeat(context, 'refresh the webhook', settings.sweepInterval, () => refresh(context.mayDecide()));
+    // Only the leader registers: replicas with addresses of their own would take turns to overwrite each other's.
+    const refreshes = new WorkQueue(context, 'refresh the webhook', () => refresh(context.mayDecide()));
+    repeat(context, 'refresh the webhook', settings.sweepInterval, () => refreshes.add(host));
+    // A new leader does so at once, since the address may be that of its dead predecessor.
+    let lastRole = '';
+    repeat(context, 'refresh the webhook', CHECK_ROLE_MS, () => {
+      const role = JSON.stringify([context.mayDecide(), context.whyHeld()]);
+      if (role !== lastRole) refreshes.add(host);
+      lastRole = role;
+    });
   },
 };
