@@ -153,9 +153,13 @@ export class InstanceProfiles {
   }
 
   /** Taking the role out of a profile cuts off every instance that still has it. */
-  private async removeIfUnused({ InstanceProfileName = '', Roles = [] }: InstanceProfile): Promise<ProfileRemoval> {
+  private async removeIfUnused({
+    InstanceProfileName = '',
+    Arn = '',
+    Roles = [],
+  }: InstanceProfile): Promise<ProfileRemoval> {
     const { iam, log } = this.aws;
-    const users = await this.instances.usingProfile(InstanceProfileName);
+    const users = await this.instances.usingProfile(Arn);
     if (users.length > 0)
       return { kind: 'profileInUse', profile: InstanceProfileName, instanceIds: users.map(({ id }) => id) };
     for (const { RoleName } of Roles) {

@@ -25,6 +25,7 @@ const BATCH_WAIT_MS = 50;
 const PROBE_TIMEOUT_MS = 10_000;
 /** EC2 takes 200 filter values in a call. */
 const MAX_BATCH = 190;
+const LONGEST_FILTER_VALUE = 255;
 
 function batched<Result>(load: (keys: readonly string[]) => Promise<(Result | Error)[]>): DataLoader<string, Result> {
   const batchScheduleFn = (send: () => void): void => void setTimeout(send, BATCH_WAIT_MS);
@@ -69,9 +70,9 @@ export class Instances {
   }
 
   /** Anyone's, as long as they are not terminated. */
-  async usingProfile(name: string): Promise<Instance[]> {
-    const live = await this.list(filter('instance-state-name', ...LIVE_STATES));
-    return live.filter(({ instanceProfile }) => instanceProfile === name);
+  usingProfile(arn: string): Promise<Instance[]> {
+    const value = arn.length > LONGEST_FILTER_VALUE ? `*${arn.slice(arn.lastIndexOf('/'))}` : arn;
+    return this.list(filter('instance-state-name', ...LIVE_STATES), filter('iam-instance-profile.arn', value));
   }
 
   async terminate(id: string): Promise<Termination> {

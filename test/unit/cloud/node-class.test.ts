@@ -195,6 +195,7 @@ describe('instance profiles and templates', () => {
     const nodeClass = await resolve();
     const other = await resolve(ec2NodeClass({}, { name: 'other' }));
     const { id } = await launched(world.cloud, nodeClass);
+    await launched(world.cloud, other);
     expect(await world.cloud.removeNodeClassResources(nodeClass)).toEqual({
       kind: 'profileInUse',
       profile: nodeClass.status?.instanceProfile,
@@ -209,7 +210,7 @@ describe('instance profiles and templates', () => {
       other.status?.instanceProfile,
     ]);
     const templates = await world.aws.launchTemplates();
-    expect(templates.map(({ tags }) => tags['karpenter.k8s.aws/ec2nodeclass'])).toEqual(['other']);
+    expect(new Set(templates.map(({ tags }) => tags['karpenter.k8s.aws/ec2nodeclass']))).toEqual(new Set(['other']));
   });
 
   test('a replaced profile and unused templates are collected, but not at once', async () => {

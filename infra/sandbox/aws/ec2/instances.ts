@@ -53,8 +53,14 @@ export const instances: Listing<Instance> = {
   },
 };
 
+function profileArnOf({ account }: Cloud, { instanceProfile, state }: Instance): string | undefined {
+  if (!instanceProfile || state === 'terminated') return undefined;
+  return profileArn(instanceProfile, account.instanceProfiles.get(instanceProfile)?.path);
+}
+
 /** What EC2 shows only until the instance has terminated. */
-function describeAttachments({ account }: Cloud, instance: Instance): Ec2.Instance {
+function describeAttachments(cloud: Cloud, instance: Instance): Ec2.Instance {
+  const { account } = cloud;
   const { id, instanceProfile: profile, subnetId: SubnetId, settings } = instance;
   const groups = instance.securityGroupIds.map((GroupId) => ({
     GroupId,
@@ -66,7 +72,7 @@ function describeAttachments({ account }: Cloud, instance: Instance): Ec2.Instan
     SubnetId,
     VpcId: VPC_ID,
     SecurityGroups: groups,
-    IamInstanceProfile: profile ? { Arn: profileArn(profile, account.instanceProfiles.get(profile)?.path) } : undefined,
+    IamInstanceProfile: profile ? { Arn: profileArnOf(cloud, instance) } : undefined,
     CapacityReservationId: activeReservationId(account, instance),
     BlockDeviceMappings: instance.blockDevices.map(({ deviceName }) => ({
       DeviceName: deviceName,
@@ -128,7 +134,8 @@ function taggable(cloud: Cloud, id: string): { tags: Tags } {
 
 export const instanceActions = {
   DescribeInstances(cloud, request: Ec2.DescribeInstancesRequest): Ec2.DescribeInstancesResult {
-    const { page, NextToken } = list(instances, visibleInstances(cloud), request, request.InstanceIds);
+    const fields = { ...instances.fields, 'iam-instance-profile.arn': (one: Instance) => profileArnOf(cloud, one) };
+    const { page, NextToken } = list({ ...instances, fields }, visibleInstances(cloud), request, request.InstanceIds);
     return {
       Reservations: page.map((instance) => ({
         ReservationId: stableId('r', instance.id),
