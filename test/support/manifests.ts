@@ -81,6 +81,12 @@ export function nodePool({ name = 'default', requirements = [], ...overrides }: 
   return manifest('karpenter.sh/v1', 'NodePool', name, spec, overrides);
 }
 
+/** A NodeClaim of no pool. */
+export function bareClaim(name: string): Manifest {
+  const { spec } = nodePool().spec.template as { spec: Fields };
+  return manifest('karpenter.sh/v1', 'NodeClaim', name, spec, {});
+}
+
 function podTemplate(name: string, { cpu = '1', memory = '256Mi', podLabels, podAnnotations, podSpec }: PodOverrides) {
   const containers = [{ name: 'app', image: 'registry.k8s.io/pause:3.10', resources: { requests: { cpu, memory } } }];
   return {
