@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { parse } from 'yaml';
 import { CRD_NAMES } from '../../core/api/names.js';
-import { CRD_FOLDER } from '../../infra/scripts/crd-files.js';
+import { CRD_FOLDERS } from '../../infra/scripts/crd-files.js';
 import { sharedPath } from './shared.js';
 
 export interface Field {
@@ -28,7 +28,7 @@ function definitionsIn(folder: string) {
   return Object.values(CRD_NAMES).flatMap((name) => all.filter(({ metadata }) => metadata.name === name));
 }
 
-export const joinerDefinitions = () => definitionsIn(fileURLToPath(CRD_FOLDER));
+export const joinerDefinitions = () => definitionsIn(fileURLToPath(CRD_FOLDERS[0]!));
 export const karpenterDefinitions = () => definitionsIn(sharedPath('upstream/crds'));
 
 /** Every field by its path, in which `[]` is any item of a list and `*` any key of a map. */
