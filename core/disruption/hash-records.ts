@@ -52,7 +52,9 @@ export function equalHashes(object: KubeObject, hash: string): string[] {
 /** The value for EQUAL_HASHES, if the object's stored hash is of its present spec and yet is not Joiner's. */
 export function inheritance(object: Conditioned, { key, value }: SpecHash): string | undefined {
   const stored = annotationOf(object, key);
-  if (stored === undefined || stored === value || !isObserved(object)) return undefined;
+  // A condition need not name its generation. With no sign of an edit, no node is replaced.
+  const isEdited = conditionOf(object, 'Ready')?.observedGeneration !== undefined && !isObserved(object);
+  if (stored === undefined || stored === value || isEdited) return undefined;
   return [...new Set([value, stored, ...equalHashes(object, stored)])].join(' ');
 }
 

@@ -155,6 +155,11 @@ describe('a hash that Karpenter stored', () => {
     expect(judge(world)?.reason).toBe('NodeClassDrift');
   });
 
+  test('counts if no condition says which spec it is of', () => {
+    const pool = { metadata: { name: 'a', generation: 3, annotations: { hash: '7' } } };
+    expect(inheritance(pool, { key: 'hash', versionKey: 'version', version: 'v3', value: '8' })).toBe('8 7');
+  });
+
   test('does not count if the spec was edited since', () => {
     expect(inherited(2).equal).toBeUndefined();
   });
