@@ -2,12 +2,11 @@
 import { expect, test } from '@jest/globals';
 import type { Connection } from '@temporalio/client';
 import { msToTs, optionalTsToMs } from '@temporalio/common';
-import { rmSync } from 'node:fs';
-import { startPart, stopPart } from '../../infra/sandbox/lifecycle.js';
 import { eventually } from '../support/eventually.js';
 import { claimStatus, claimWorkflow, emptyFleet, only, runningPods, settledClaims } from '../support/fleet.js';
 import { deployment, nodeClass, nodePool } from '../support/manifests.js';
 import { foundBy, logLines, scrape, valueOf } from '../support/observation.js';
+import { loseDatabase } from '../support/runs.js';
 import { useSandbox } from '../support/sandbox.js';
 
 const DAY_MS = 24 * 3_600_000;
@@ -41,12 +40,10 @@ test('where it cannot register its attributes it says how, works without them, a
   expect(await retentionDays()).toBe(60);
 });
 
-async function replaceDatabase() {
-  await stopPart(sandbox.folder, 'temporal');
-  await eventually(async () => expect(valueOf(await scrape(sandbox.controller), 'joiner_temporal_up')).toBe(0));
-  for (const suffix of ['', '-wal', '-shm']) rmSync(sandbox.folder.path(`temporal.db${suffix}`), { force: true });
-  await startPart(sandbox.folder, 'temporal');
-}
+const replaceDatabase = () =>
+  loseDatabase(sandbox, () =>
+    eventually(async () => expect(valueOf(await scrape(sandbox.controller), 'joiner_temporal_up')).toBe(0)),
+  );
 
 test('a database that is replaced under it is prepared anew, and no workflow task fails', async () => {
   const { name } = only(await settledClaims(sandbox)).metadata;
