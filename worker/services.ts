@@ -61,7 +61,6 @@ export async function connectCloud(
   log: Logger,
   options: CloudOptions = {},
 ): Promise<Cloud> {
-  const { major, minor } = versionSchema.parse(await kube.connection.json({ path: '/version' }));
   const dns = await kube.get(KINDS.service, 'kube-dns', 'kube-system');
   return createCloud(
     {
@@ -69,8 +68,7 @@ export async function connectCloud(
       ...options,
       clusterCaBundle: await caBundleOf(settings, kube),
       clusterDns: dns?.spec.clusterIP,
-      // EKS reports its minor version as "34+".
-      kubernetesVersion: `${major}.${parseInt(minor)}`,
+      kubernetesVersion: () => kubernetesVersionOf(kube),
       reservedCapacity: settings.featureGates.ReservedCapacity,
       refreshIntervalMs: settings.awsRefreshInterval,
       amiRefreshIntervalMs: settings.amiRefreshInterval ?? settings.awsRefreshInterval,
@@ -78,6 +76,12 @@ export async function connectCloud(
     },
     log,
   );
+}
+
+async function kubernetesVersionOf(kube: KubeClient): Promise<string> {
+  const { major, minor } = versionSchema.parse(await kube.connection.json({ path: '/version' }));
+  // EKS reports its minor version as "34+".
+  return `${major}.${parseInt(minor)}`;
 }
 
 export async function caBundleOf(settings: Settings, kube: KubeClient): Promise<string> {

@@ -9,9 +9,11 @@ import { periodMs } from './settings.js';
 /** What nodes must know of their cluster. EKS is asked only for what the settings leave open. */
 export class ClusterFacts {
   private readonly described: Lookup<EksCluster>;
+  private readonly served: Lookup<string>;
 
   constructor(private readonly aws: Aws) {
     this.described = new Lookup(periodMs(aws.settings, 'cluster'));
+    this.served = new Lookup(periodMs(aws.settings, 'cluster'));
   }
 
   async endpoint(): Promise<string> {
@@ -25,10 +27,11 @@ export class ClusterFacts {
     return endpoint;
   }
 
-  /** As `MAJOR.MINOR`. */
+  /** As `MAJOR.MINOR`. It follows an upgrade of the control plane. */
   async kubernetesVersion(): Promise<string> {
     const { eksControlPlane, kubernetesVersion } = this.aws.settings;
-    const version = (eksControlPlane && (await this.describe()).version) || kubernetesVersion;
+    const version =
+      (eksControlPlane && (await this.describe()).version) || (await this.served.latest('version', kubernetesVersion));
     return /\d+\.\d+/.exec(version)?.[0] ?? version;
   }
 

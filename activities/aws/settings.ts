@@ -7,8 +7,8 @@ export interface CloudSettings extends SizingSettings {
   /** In base64. */
   clusterCaBundle: string;
   clusterDns?: string;
-  /** The API server's. It is read at each use, so a getter can follow an upgrade. */
-  readonly kubernetesVersion: string;
+  /** Asks the API server. */
+  kubernetesVersion: () => Promise<string>;
   /** Take the Kubernetes version from EKS instead. */
   eksControlPlane: boolean;
   isolatedVpc: boolean;

@@ -99,7 +99,7 @@ export function useSimulatedCloud() {
       port: 0,
       catalog,
       clusterName: 'sandbox',
-      kubernetesVersion: '1.32',
+      kubernetesVersion: () => Promise.resolve('1.32'),
       clusterEndpoint: 'https://127.0.0.1:6443',
       clusterCa: 'Y2E=',
     });

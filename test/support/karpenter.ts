@@ -210,7 +210,10 @@ export class Karpenter {
   private async aws() {
     pointAwsAt(this.sandbox.aws.endpoint);
     const { major, minor } = await this.sandbox.kube.get<{ major: string; minor: string }>('/version');
-    return (this.cloud ??= await openCloud({ kubernetesVersion: `${major}.${minor}`, disableDryRun: true }));
+    return (this.cloud ??= await openCloud({
+      kubernetesVersion: () => Promise.resolve(`${major}.${minor}`),
+      disableDryRun: true,
+    }));
   }
 }
 

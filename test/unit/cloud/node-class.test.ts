@@ -53,9 +53,19 @@ describe('status', () => {
   });
 
   test('an alias is unsupported once AWS publishes nothing for it', async () => {
-    const cloud = await world.open({ kubernetesVersion: '1.35' });
+    const cloud = await world.open({ kubernetesVersion: () => Promise.resolve('1.35') });
     const nodeClass = await resolved(cloud, ec2NodeClass({ amiSelectorTerms: [{ alias: 'al2@latest' }] }));
     expect(conditionOf(nodeClass, 'AMIsReady')).toMatchObject({ status: 'False', reason: 'UnsupportedAlias' });
+  });
+
+  test('an alias follows an upgrade of the control plane', async () => {
+    let version = '1.32';
+    const cloud = await world.open({ kubernetesVersion: () => Promise.resolve(version), refreshIntervalMs: 200 });
+    const nodeClass = ec2NodeClass({ amiSelectorTerms: [{ alias: 'al2@latest' }] });
+    const amisReady = async () => conditionOf(await resolved(cloud, nodeClass), 'AMIsReady');
+    expect(await amisReady()).toMatchObject({ status: 'True' });
+    version = '1.35';
+    await eventually(async () => expect(await amisReady()).toMatchObject({ reason: 'UnsupportedAlias' }));
   });
 
   const nothing = [{ tags: { no: 'such' } }];
