@@ -3,8 +3,10 @@ import type { Lease, Node } from '../../core/api/kubernetes.js';
 import { hasFinalizer, isDeleting, keyOf } from '../../core/api/metadata.js';
 import { FINALIZERS, TAINTS } from '../../core/api/names.js';
 import type { NodeClaim } from '../../core/api/nodeclaim.js';
+import type { Pod } from '../../core/api/pod.js';
 import { formatTaint, hasTaint, isSameTaint, type Taint } from '../../core/api/taint.js';
 import { isHeld, opening } from '../../core/lifecycle/steering.js';
+import { releaseOf, restoring } from '../../core/rollout/surge.js';
 import type { Settings } from '../../core/settings/parse.js';
 import { isHeldByJoiner } from '../../core/takeover/karpenter-lease.js';
 import { isJoinerClaim } from '../kube/cache.js';
@@ -34,9 +36,10 @@ export async function planHandBack(kube: KubeClient, settings: Settings): Promis
         ? []
         : [...taintRemovals(kube, claim, node), ...cordonRemovals(kube, node), ...leaveRemovals(kube, claim)];
     }),
+    ...(await kube.list(KINDS.pod)).flatMap((pod) => surgeRemovals(kube, pod)),
     ...(await ownObjects(kube, settings)).map((found) => deletionOf(kube, found)),
     // Last, since a waiting Karpenter starts to act at once.
-    ...(await karpenterLeases(kube, settings)).filter(isHeldByJoiner).map((lease) => releaseOf(kube, lease)),
+    ...(await karpenterLeases(kube, settings)).filter(isHeldByJoiner).map((lease) => leaseRemoval(kube, lease)),
   ];
 }
 
@@ -44,7 +47,7 @@ export function deletionOf(kube: KubeClient, { kind, object }: Found): Removal {
   return { what: `${kind.kind} ${keyOf(object)}`, carryOut: () => kube.delete(kind, object) };
 }
 
-function releaseOf(kube: KubeClient, lease: Lease): Removal {
+function leaseRemoval(kube: KubeClient, lease: Lease): Removal {
   const change = (current: Lease): Patch | undefined =>
     isHeldByJoiner(current) ? { spec: { holderIdentity: null } } : undefined;
   return { what: `hold on Karpenter's Lease ${keyOf(lease)}`, carryOut: () => kube.update(KINDS.lease, lease, change) };
@@ -68,6 +71,14 @@ function cordonRemovals(kube: KubeClient, node: Node | undefined): Removal[] {
   return [
     { what: `steering cordon of Node ${node.metadata.name}`, carryOut: () => kube.update(KINDS.node, node, opening) },
   ];
+}
+
+/** A pod that a surge has released belongs to no ReplicaSet, and would run for ever. */
+function surgeRemovals(kube: KubeClient, pod: Pod): Removal[] {
+  const release = releaseOf(pod);
+  if (!release || isDeleting(pod)) return [];
+  const carryOut = (): Promise<Pod> => kube.update(KINDS.pod, pod, (current) => restoring(current, release.disruption));
+  return [{ what: `release of pod ${keyOf(pod)} from its ReplicaSet`, carryOut }];
 }
 
 function leaveRemovals(kube: KubeClient, claim: NodeClaim): Removal[] {

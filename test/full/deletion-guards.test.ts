@@ -1,4 +1,5 @@
 import { expect, test } from '@jest/globals';
+import { RELEASED } from '../../core/rollout/surge.js';
 import { endProcess } from '../../infra/sandbox/processes.js';
 import {
   claimOf,
@@ -12,7 +13,7 @@ import {
   terminatingWith,
 } from '../support/deletion.js';
 import { eventually } from '../support/eventually.js';
-import { liveInstances, runningPods, settledClaims } from '../support/fleet.js';
+import { liveInstances, only, podsOf, runningPods, settledClaims } from '../support/fleet.js';
 import { nodeClass, nodePool } from '../support/manifests.js';
 import { conditionOf, useSandbox } from '../support/sandbox.js';
 
@@ -122,6 +123,11 @@ test('with Joiner and Temporal stopped, --keep-nodes removes only what Joiner ad
     { status: { conditions: [...conditions, leave] } },
     { subresource: 'status' },
   );
+  const surging = only(await podsOf(sandbox, 'kept')).metadata.name;
+  const release = { disruption: 'lost', atMs: 0, hash: 'before', owner: { name: 'kept', uid: 'uid' } };
+  await sandbox.patch('pods', surging, {
+    metadata: { labels: { 'pod-template-hash': null }, annotations: { [RELEASED]: JSON.stringify(release) } },
+  });
   const finalizers = async () => {
     const lists = await Promise.all(
       (['nodes', 'nodeclaims', 'ec2nodeclasses'] as const).map((kind) => sandbox.list(kind)),
@@ -139,6 +145,7 @@ test('with Joiner and Temporal stopped, --keep-nodes removes only what Joiner ad
   expect((await sandbox.get('nodes', kept.node))?.spec?.taints).toEqual([taints[2]]);
   expect((await sandbox.get('nodes', leaving.node))?.spec?.taints).toEqual([taints[0]]);
   expect(conditionOf(await sandbox.get('nodeclaims', kept.name), 'DisruptionReason')).toBeUndefined();
+  expect((await sandbox.get('pods', surging))?.metadata.labels).toMatchObject({ 'pod-template-hash': 'before' });
   expect(await ownObjectNames(sandbox)).toEqual([]);
   expect(await namesOf(sandbox, 'customresourcedefinitions')).toEqual(CRDS);
   expect([await finalizers(), await liveInstances(sandbox)]).toEqual([finalizersBefore, instancesBefore]);
