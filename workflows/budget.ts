@@ -5,10 +5,9 @@ import type { ProcessStatus } from '../core/step.js';
 import { activities } from './activities.js';
 import { leaveAnswerSignal, leaveRequestSignal, tell } from './leave.js';
 import { statusQuery, wakeSignal } from './messages.js';
+import { MAX_HISTORY_EVENTS } from './process.js';
 
 const { reviewBudgets, grantLeave } = activities;
-
-const MAX_HISTORY_EVENTS = 500;
 
 /**
  * One pool's budgets. It alone grants leave to disrupt, one request at a time, and otherwise sleeps until the edge of

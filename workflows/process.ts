@@ -11,7 +11,7 @@ import { display } from './display.js';
 import { forceTerminateSignal, statusQuery, wakeSignal } from './messages.js';
 
 const FIRST_POLL_MS = 1_000;
-const MAX_HISTORY_EVENTS = 500;
+export const MAX_HISTORY_EVENTS = 500;
 
 class ObjectGone extends Error {}
 

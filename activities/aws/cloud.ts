@@ -50,7 +50,7 @@ export interface Cloud {
   instanceTypes(nodeClass: EC2NodeClass): Promise<InstanceType[]>;
   setAside(refusals: readonly Refusal[], untilMs: number): void;
   /** What a real node reported. It holds for every class that runs this image on this type. */
-  learnMemory(nodeClass: EC2NodeClass, instanceType: string, imageId: string, memoryBytes: number): void;
+  learnMemory(instanceType: string, imageId: string, memoryBytes: number): void;
 
   /** Launches nothing. Throws on throttling and on faults of AWS. */
   prepareLaunch(claim: NodeClaim, nodeClass: EC2NodeClass, attempt: number): Promise<PreparedLaunch>;
@@ -122,7 +122,7 @@ export async function createCloud(settings: CloudSettings, log: Logger): Promise
     },
     instanceTypes: (nodeClass) => offerings.instanceTypes(nodeClass),
     setAside: (refusals, untilMs) => offerings.setAside(refusals, untilMs),
-    learnMemory: (_, instanceType, imageId, memoryBytes) => offerings.learnMemory(instanceType, imageId, memoryBytes),
+    learnMemory: (instanceType, imageId, memoryBytes) => offerings.learnMemory(instanceType, imageId, memoryBytes),
     prepareLaunch: (claim, nodeClass, attempt) => launcher.prepare(claim, nodeClass, attempt),
     sendLaunch: (request) => launcher.send(request),
     async claimFacts(claim, nodeClass, instance) {

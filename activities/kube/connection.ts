@@ -8,6 +8,7 @@ import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
+import { RequestBudget } from '../../core/ec2/request-budget.js';
 import { messageOf } from '../../core/errors.js';
 
 const CALL_TIMEOUT_MS = 30_000;
@@ -59,10 +60,11 @@ export class KubeConnection {
   private readonly config: KubeConfig;
   private readonly transport: typeof http | typeof https;
   private readonly agent: http.Agent;
-  private budgetRefilledAtMs = 0;
+  private readonly budget: RequestBudget | undefined;
 
-  constructor(private readonly options: ConnectionOptions = {}) {
+  constructor(options: ConnectionOptions = {}) {
     this.config = loadKubeConfig(options);
+    this.budget = options.qps ? new RequestBudget(options.burst ?? 1, options.qps) : undefined;
     const cluster = this.config.getCurrentCluster();
     if (!cluster) throw new Error(`the kubeconfig has no cluster for the context "${this.config.getCurrentContext()}"`);
     this.server = cluster.server.replace(/\/$/, '');
@@ -134,10 +136,8 @@ export class KubeConnection {
   }
 
   private async waitForBudget(): Promise<void> {
-    const { qps, burst = 1 } = this.options;
-    if (!qps) return;
-    this.budgetRefilledAtMs = Math.max(this.budgetRefilledAtMs, Date.now()) + 1000 / qps;
-    const waitMs = this.budgetRefilledAtMs - Date.now() - (burst * 1000) / qps;
+    const nowMs = Date.now();
+    const waitMs = (this.budget?.reserveSlot(nowMs) ?? nowMs) - nowMs;
     if (waitMs > 0) await sleep(waitMs);
   }
 }
@@ -150,7 +150,7 @@ function connected(request: ClientRequest): Promise<void> {
   );
 }
 
-function loadKubeConfig({ kubeconfig, context }: ConnectionOptions): KubeConfig {
+export function loadKubeConfig({ kubeconfig, context }: ConnectionOptions): KubeConfig {
   const { KUBECONFIG, KUBERNETES_SERVICE_HOST } = process.env;
   // Left to itself, the library would fall back to localhost:8080.
   if (!kubeconfig && !KUBECONFIG && !KUBERNETES_SERVICE_HOST && !existsSync(join(homedir(), '.kube', 'config'))) {

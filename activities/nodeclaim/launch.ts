@@ -5,7 +5,7 @@ import { FINALIZERS, LABELS, RECORDS } from '../../core/api/names.js';
 import type { NodeClaim } from '../../core/api/nodeclaim.js';
 import type { FleetRequest } from '../../core/ec2/fleet-request.js';
 import type { LaunchedInstance } from '../../core/ec2/instance.js';
-import type { Refusal } from '../../core/ec2/refusal.js';
+import { SET_ASIDE_MS, type Refusal } from '../../core/ec2/refusal.js';
 import { messageOf } from '../../core/errors.js';
 import { launchGateOf } from '../../core/lifecycle/launch-gate.js';
 import { classToLaunch } from '../../core/rollout/images.js';
@@ -14,7 +14,6 @@ import { KINDS } from '../kube/kinds.js';
 import type { OpenClaim } from './open-claim.js';
 
 const RETRY_UP_TO_MS = 15_000;
-const SET_ASIDE_MS = 3 * 60_000;
 
 export interface PreparedLaunch {
   attempt: number;

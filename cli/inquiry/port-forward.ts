@@ -1,7 +1,8 @@
-import { KubeConfig, PortForward } from '@kubernetes/client-node';
+import { PortForward } from '@kubernetes/client-node';
 import { once } from 'node:events';
 import { createServer, type AddressInfo, type Socket } from 'node:net';
 import { PassThrough } from 'node:stream';
+import { loadKubeConfig } from '../../activities/kube/connection.js';
 import type { ClusterOptions } from '../cluster-options.js';
 
 export interface Tunnel {
@@ -19,14 +20,11 @@ interface Channel {
 
 /** A free port on loopback that leads to a pod's, as `kubectl port-forward` makes one. */
 export async function openTunnel(
-  { kubeconfig, context }: ClusterOptions,
+  access: ClusterOptions,
   pod: { name: string; namespace: string },
   port: number,
 ): Promise<Tunnel> {
-  const config = new KubeConfig();
-  if (kubeconfig) config.loadFromFile(kubeconfig);
-  else config.loadFromDefault();
-  if (context) config.setCurrentContext(context);
+  const config = loadKubeConfig(access);
 
   const sockets = new Set<Socket>();
   async function forward(socket: Socket): Promise<void> {

@@ -30,10 +30,8 @@ function learnRefusals({ cloud, log }: DutyContext, annotation: string): void {
 }
 
 function learnMemory({ cache, cloud }: DutyContext, claim: NodeClaim): void {
-  const nodeClass = cache.classes.get(claim.spec.nodeClassRef.name);
   const instanceType = labelOf(claim, LABELS.instanceType);
   const imageId = claim.status?.imageID;
   const memory = cache.nodeOf(claim)?.status?.capacity?.memory;
-  if (nodeClass && instanceType && imageId && memory)
-    cloud.learnMemory(nodeClass, instanceType, imageId, amountOf('memory', memory));
+  if (instanceType && imageId && memory) cloud.learnMemory(instanceType, imageId, amountOf('memory', memory));
 }

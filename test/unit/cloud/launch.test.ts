@@ -201,9 +201,9 @@ describe('instance types', () => {
     const { cloud } = world;
     const nodeClass = await readyClass();
     const { imageId } = await launched(cloud, nodeClass);
-    cloud.learnMemory(nodeClass, 'm5.large', 'ami-older', 1e9);
-    cloud.learnMemory(nodeClass, 'm5.large', imageId, 7e9);
-    cloud.learnMemory(nodeClass, 'm5.large', imageId, 8e9);
+    cloud.learnMemory('m5.large', 'ami-older', 1e9);
+    cloud.learnMemory('m5.large', imageId, 7e9);
+    cloud.learnMemory('m5.large', imageId, 8e9);
     const type = (await cloud.instanceTypes(nodeClass)).find(({ name }) => name === 'm5.large');
     expect([type?.capacity.memory, type?.allocatable.memory]).toEqual([7e9, 7e9 - 674 * 2 ** 20]);
   });
