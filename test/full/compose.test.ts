@@ -123,7 +123,7 @@ test(
   'the stack gives pods nodes, and a worker that was killed carries on when it is started again',
   async () => {
     const aws = new AwsControl(loopbackUrl(ports.aws));
-    start(services.temporal, [
+    void start(services.temporal, [
       'temporal',
       'server',
       'start-dev',
