@@ -36,7 +36,7 @@ export function openCloud(settings: Partial<CloudSettings> = {}) {
       clusterName: 'sandbox',
       clusterCaBundle: 'Y2E=',
       clusterDns: '10.96.0.10',
-      kubernetesVersion: 'v1.32.1',
+      kubernetesVersion: () => Promise.resolve('v1.32.1'),
       eksControlPlane: false,
       isolatedVpc: false,
       vmMemoryOverheadPercent: 0.075,
@@ -99,7 +99,7 @@ export function useSimulatedCloud() {
       port: 0,
       catalog,
       clusterName: 'sandbox',
-      kubernetesVersion: () => Promise.resolve('1.32'),
+      kubernetesVersion: '1.32',
       clusterEndpoint: 'https://127.0.0.1:6443',
       clusterCa: 'Y2E=',
     });

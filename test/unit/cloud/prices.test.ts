@@ -15,7 +15,7 @@ test("the Pricing API's prices replace the built-in ones, bare metal too", async
       instanceTypes: instanceTypes.filter(({ InstanceType = '' }) => InstanceType in onDemandPrices),
     },
     clusterName: 'sandbox',
-    kubernetesVersion: () => Promise.resolve('1.32'),
+    kubernetesVersion: '1.32',
     clusterEndpoint: 'https://127.0.0.1:6443',
     clusterCa: 'Y2E=',
   });
