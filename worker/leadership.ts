@@ -8,12 +8,13 @@ import { KINDS } from '../activities/kube/kinds.js';
 import type { Lease } from '../core/api/kubernetes.js';
 import { messageOf } from '../core/errors.js';
 
-const LEASE_SECONDS = 15;
+/** Short enough that a successor has started its planner, and planned, within 20 s. */
+const LEASE_SECONDS = 12;
 export const RENEW_MS = 2_000;
 /** A failover takes the Lease's duration and up to twice this: to see the last renewal, and to see it expire. */
 const STANDBY_MS = 500;
-/** A holder that cannot renew stands down well before another may take over. */
-export const STAND_DOWN_MS = 10_000;
+/** A holder that cannot renew stands down before another may take over. */
+const STAND_DOWN_MS = 9_000;
 
 /** In a pod the host name is the pod's, except on the host's network. */
 const HOST = process.env.POD_NAME ?? hostname();

@@ -13,9 +13,11 @@ import {
   unfinishedTakeoverOf,
 } from '../core/takeover/karpenter-lease.js';
 import { KarpenterLease } from './karpenter-lease.js';
-import { RENEW_MS, STAND_DOWN_MS } from './leadership.js';
+import { RENEW_MS } from './leadership.js';
 import { repeat } from './work-queue.js';
 
+/** How long one renewal counts. Karpenter waits 15 s at the least. */
+const STAND_DOWN_MS = 10_000;
 /** Few enough that a round ends, and the Lease is renewed, well before it lapses. */
 const ADOPTIONS_PER_ROUND = 300;
 
