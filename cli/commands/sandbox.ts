@@ -1,19 +1,13 @@
 import { Argument, InvalidArgumentError, Option, type Command } from 'commander';
 import type { SandboxFolder } from '../../infra/sandbox/folder.js';
+import type { UpOptions } from '../../infra/sandbox/lifecycle.js';
 import { PART_NAMES, type PartName } from '../../infra/sandbox/part-names.js';
 import { UsageError } from '../failure.js';
 
 interface Located {
   dir: string;
 }
-interface UpFlags extends Located {
-  catalog?: string;
-  crds?: string;
-  listen?: string;
-  temporal?: string;
-  apiPort?: number;
-  awsPort?: number;
-  worker: boolean;
+interface UpFlags extends Located, Omit<UpOptions, 'progress' | 'signal'> {
   detach?: boolean;
 }
 
