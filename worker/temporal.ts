@@ -1,12 +1,12 @@
 import { Client, Connection, WorkflowNotFoundError } from '@temporalio/client';
 import { EventEmitter } from 'node:events';
 import type { DisruptionStart } from '../core/disruption/order.js';
-import { messageOf } from '../core/errors.js';
 import type { Settings } from '../core/settings/parse.js';
 import { labelRuns } from './console/run-labels.js';
 import { SearchAttributes } from './console/search-attributes.js';
 import type { RunFailure } from './failing-runs/reporting-worker.js';
 import { temporalConnectionOptions } from './temporal-connection.js';
+import { describeCallFailure, findRefusal } from './temporal-refusal.js';
 
 const CALL_TIMEOUT_MS = 10_000;
 /** How soon another worker takes over a task from one that died. */
@@ -57,7 +57,10 @@ export class Temporal {
 
   static async connect(settings: Settings): Promise<Temporal> {
     const { temporalAddress, temporalNamespace: namespace } = settings;
-    const connection = Connection.lazy(await temporalConnectionOptions(settings));
+    const options = await temporalConnectionOptions(settings);
+    const refusal = await findRefusal(options, namespace);
+    if (refusal?.isFinal) throw new Error(`cannot use Temporal at ${temporalAddress}: ${refusal.reason}`);
+    const connection = Connection.lazy(options);
     const searchAttributes = new SearchAttributes(connection, namespace);
     const client = new Client({ connection, namespace, interceptors: { workflow: [labelRuns(searchAttributes)] } });
     const temporal = new Temporal(client, searchAttributes, settings.clusterName);
@@ -66,7 +69,7 @@ export class Temporal {
     for (let retry = 0; retry < 3 && problem?.includes('DEADLINE_EXCEEDED'); retry++) problem = await temporal.probe();
     if (problem === undefined) return temporal;
     await connection.close();
-    throw new Error(`cannot use Temporal at ${temporalAddress}: ${problem}`);
+    throw new Error(`cannot use Temporal at ${temporalAddress}: ${refusal?.reason ?? problem}`);
   }
 
   /** Returns what is wrong, if anything. */
@@ -76,17 +79,11 @@ export class Temporal {
     const problem = await this.withTimeout(
       () => workflowService.describeNamespace({ namespace: options.namespace }),
       4_000,
-    ).then(
-      ({ namespaceInfo, config }) => {
-        this.namespaceId = namespaceInfo?.id;
-        this.namespaceState = stateOf(namespaceInfo?.id, config);
-        return undefined;
-      },
-      (error: unknown) =>
-        messageOf(error)
-          .replace(/\s+/g, ' ')
-          .replace(/\.? Resolution note:.*/, ''),
-    );
+    ).then(({ namespaceInfo, config }) => {
+      this.namespaceId = namespaceInfo?.id;
+      this.namespaceState = stateOf(namespaceInfo?.id, config);
+      return undefined;
+    }, describeCallFailure);
     const isBack = problem === undefined && (!this.isReachable || this.namespaceId !== idBefore);
     this.isReachable = problem === undefined;
     if (isBack) this.news.emit('back');

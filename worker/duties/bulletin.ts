@@ -10,7 +10,7 @@ import {
 import { isLaunched, Purchases } from '../../core/scheduling/machines.js';
 import type { Snapshot } from '../../core/scheduling/snapshot.js';
 import type { Duty, DutyContext } from '../duty.js';
-import { temporalConnectionOptions } from '../temporal-connection.js';
+import { usesTls } from '../temporal-connection.js';
 import { repeat, WorkQueue } from '../work-queue.js';
 
 const DEBOUNCE_MS = 1_000;
@@ -49,9 +49,8 @@ async function publish(context: DutyContext): Promise<void> {
 async function bulletinOf(context: DutyContext): Promise<Bulletin> {
   const { settings } = context;
   const { POD_NAME = hostname(), POD_NAMESPACE = settings.joinerNamespace, KUBERNETES_SERVICE_HOST } = process.env;
-  const { tls } = await temporalConnectionOptions(settings);
   return {
-    settings: publishedSettings({ ...settings, temporalTls: tls !== false }),
+    settings: publishedSettings({ ...settings, temporalTls: usesTls(settings) }),
     host: hostname(),
     pod: KUBERNETES_SERVICE_HOST ? { name: POD_NAME, namespace: POD_NAMESPACE } : undefined,
     problem: problemOf(context),
