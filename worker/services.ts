@@ -61,21 +61,21 @@ export async function connectCloud(
   log: Logger,
   options: CloudOptions = {},
 ): Promise<Cloud> {
+  return createCloud({ ...(await cloudSettingsOf(settings, kube)), ...options }, log);
+}
+
+export async function cloudSettingsOf(settings: Settings, kube: KubeClient): Promise<CloudSettings> {
   const dns = await kube.get(KINDS.service, 'kube-dns', 'kube-system');
-  return createCloud(
-    {
-      ...settings,
-      ...options,
-      clusterCaBundle: await caBundleOf(settings, kube),
-      clusterDns: dns?.spec.clusterIP,
-      kubernetesVersion: () => kubernetesVersionOf(kube),
-      reservedCapacity: settings.featureGates.ReservedCapacity,
-      refreshIntervalMs: settings.awsRefreshInterval,
-      amiRefreshIntervalMs: settings.amiRefreshInterval ?? settings.awsRefreshInterval,
-      subnetRefreshIntervalMs: settings.subnetRefreshInterval ?? settings.awsRefreshInterval,
-    },
-    log,
-  );
+  return {
+    ...settings,
+    clusterCaBundle: await caBundleOf(settings, kube),
+    clusterDns: dns?.spec.clusterIP,
+    kubernetesVersion: () => kubernetesVersionOf(kube),
+    reservedCapacity: settings.featureGates.ReservedCapacity,
+    refreshIntervalMs: settings.awsRefreshInterval,
+    amiRefreshIntervalMs: settings.amiRefreshInterval ?? settings.awsRefreshInterval,
+    subnetRefreshIntervalMs: settings.subnetRefreshInterval ?? settings.awsRefreshInterval,
+  };
 }
 
 async function kubernetesVersionOf(kube: KubeClient): Promise<string> {

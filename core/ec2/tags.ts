@@ -15,7 +15,7 @@ export const TAGS = {
   nodeClassHash: 'joiner.sh/nodeclass-hash',
 } as const;
 
-const ownedTagKey = (clusterName: string): string => `${RESERVED_TAG_PREFIX}/${clusterName}`;
+export const ownedTagKey = (clusterName: string): string => `${RESERVED_TAG_PREFIX}/${clusterName}`;
 
 export function classTags(clusterName: string, nodeClass: EC2NodeClass): Tags {
   return {

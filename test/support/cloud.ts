@@ -30,27 +30,28 @@ export function pointAwsAt(endpoint: string) {
   });
 }
 
-export function openCloud(settings: Partial<CloudSettings> = {}) {
-  return createCloud(
-    {
-      clusterName: 'sandbox',
-      clusterCaBundle: 'Y2E=',
-      clusterDns: '10.96.0.10',
-      kubernetesVersion: () => Promise.resolve('v1.32.1'),
-      eksControlPlane: false,
-      isolatedVpc: false,
-      vmMemoryOverheadPercent: 0.075,
-      reservedEnis: 0,
-      disableDryRun: false,
-      reservedCapacity: true,
-      refreshIntervalMs: 60_000,
-      amiRefreshIntervalMs: 0,
-      subnetRefreshIntervalMs: 60_000,
-      minValuesPolicy: 'Strict',
-      ...settings,
-    },
-    pino({ level: 'silent' }),
-  );
+export function cloudSettings(settings: Partial<CloudSettings> = {}): CloudSettings {
+  return {
+    clusterName: 'sandbox',
+    clusterCaBundle: 'Y2E=',
+    clusterDns: '10.96.0.10',
+    kubernetesVersion: () => Promise.resolve('v1.32.1'),
+    eksControlPlane: false,
+    isolatedVpc: false,
+    vmMemoryOverheadPercent: 0.075,
+    reservedEnis: 0,
+    disableDryRun: false,
+    reservedCapacity: true,
+    refreshIntervalMs: 60_000,
+    amiRefreshIntervalMs: 0,
+    subnetRefreshIntervalMs: 60_000,
+    minValuesPolicy: 'Strict',
+    ...settings,
+  };
+}
+
+export function openCloud(settings?: Partial<CloudSettings>) {
+  return createCloud(cloudSettings(settings), pino({ level: 'silent' }));
 }
 
 /** The class after one pass of the controller. */
