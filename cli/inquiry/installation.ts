@@ -21,16 +21,17 @@ export interface Installation {
 
 type Flags = ClusterOptions & Record<string, unknown>;
 
+/** `declared` are variables that the caller knows the controller to have. They count for more than the bulletin. */
 export async function findInstallation(
   flags: Flags,
   kube = new KubeClient(new KubeConnection(flags)),
+  declared: Record<string, string> = {},
 ): Promise<Installation> {
   const own = readSettings(flags);
   const configMap = await findBulletin(kube, own.joinerNamespace, isGiven('joinerNamespace', flags));
-  if (!configMap) return { kube, settings: own };
-  const bulletin = parseBulletin(configMap.data?.[BULLETIN_KEY]);
+  const bulletin = parseBulletin(configMap?.data?.[BULLETIN_KEY]);
   const environment = Object.fromEntries(Object.entries(process.env).filter(([, value]) => value));
-  const published = { ...bulletin?.settings, JOINER_NAMESPACE: configMap.metadata.namespace };
+  const published = { ...bulletin?.settings, ...declared, JOINER_NAMESPACE: configMap?.metadata.namespace };
   return { kube, bulletin, settings: parseSettings(flags, { ...published, ...environment }) };
 }
 

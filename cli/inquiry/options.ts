@@ -20,6 +20,10 @@ export function addInquiryOptions(command: Command, namespaceHelp: string, forma
   addClusterOptions(command)
     .option('-n, --namespace <name>', namespaceHelp)
     .addOption(new Option('-o, --output <format>', 'the form of the output').choices(formats));
+  return addOverrides(command);
+}
+
+export function addOverrides(command: Command): Command {
   for (const [name, help] of Object.entries(OVERRIDES)) {
     command.option(`${flagOf(name)} <value>`, `${help}, if not to be found out (${variableOf(name)})`);
   }

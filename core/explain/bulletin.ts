@@ -13,6 +13,10 @@ export const BULLETIN_KEY = 'bulletin.json';
 const PUBLISHED = [
   'clusterName',
   'featureGates',
+  'interruptionQueue',
+  'isolatedVpc',
+  'webhookService',
+  'webhookHost',
   'temporalAddress',
   'temporalNamespace',
   'temporalTls',
@@ -53,12 +57,15 @@ export function publishedSettings(settings: Settings): Bulletin['settings'] {
   return Object.fromEntries(entries);
 }
 
+export function onlyPublished(variables: Record<string, string>): Record<string, string> {
+  return Object.fromEntries(Object.entries(variables).filter(([name]) => PUBLISHED.map(variableOf).includes(name)));
+}
+
 /** Undefined if it is spoilt. Only published settings are taken, so a ConfigMap cannot make a command read a file. */
 export function parseBulletin(text: string | undefined): Bulletin | undefined {
   try {
     const bulletin = bulletinSchema.parse(JSON.parse(text ?? ''));
-    const known = Object.entries(bulletin.settings).filter(([name]) => PUBLISHED.map(variableOf).includes(name));
-    const settings = Object.fromEntries(known);
+    const settings = onlyPublished(bulletin.settings);
     // Throws on a value that no controller would have published.
     parseSettings({}, settings);
     return { ...bulletin, settings };
