@@ -31,6 +31,7 @@ export class ChartAccounts {
     const settings = {
       leaderElectionName: setting('leaderElectionName'),
       leaderElectionNamespace: setting('leaderElectionNamespace'),
+      karpenterLeaseName: setting('karpenterLeaseName'),
       takeOverFromKarpenter: setting('takeOverFromKarpenter') === 'true',
     };
     const key = JSON.stringify([namespace, settings]);

@@ -1,4 +1,4 @@
-import type { KubernetesObject } from '@kubernetes/client-node';
+import type { KubernetesObject, V1PodSpec } from '@kubernetes/client-node';
 import { execa } from 'execa';
 import { join } from 'node:path';
 import { parseAllDocuments } from 'yaml';
@@ -27,4 +27,30 @@ export async function renderChart(values: Values = {}, namespace = 'kube-system'
   });
   if (exitCode !== 0) throw new Error(stderr);
   return parseAllDocuments(stdout).flatMap((document) => (document.toJS() as Manifest | null) ?? []);
+}
+
+export function objectIn<T>(objects: Manifest[], kind: string): T {
+  const found = objects.find((object) => object.kind === kind);
+  if (!found) throw new Error(`the chart has no ${kind}`);
+  return found as T;
+}
+
+/** The pod of the chart's Deployment, or of its Job. */
+export function podIn(objects: Manifest[], kind = 'Deployment') {
+  type Template = { metadata: { labels: Record<string, string> }; spec: V1PodSpec };
+  return objectIn<{ spec: { template: Template } }>(objects, kind).spec.template;
+}
+
+/** Values for each way to run Temporal. */
+export const TEMPORAL_MODES = {
+  embedded: {},
+  'embedded with a volume': { temporal: { embedded: { persistence: { enabled: true } } } },
+  external: external({}),
+  'external with TLS': external({ tls: { enabled: true } }),
+  'external with mTLS': external({ tls: { caSecret: { name: 'ca' }, clientCertSecret: { name: 'client' } } }),
+  'external with an API key': external({ apiKeySecret: { name: 'key' } }),
+} satisfies Record<string, Values>;
+
+function external(more: object): Values {
+  return { replicas: 2, temporal: { mode: 'external', external: { address: 'temporal.test:7233', ...more } } };
 }
