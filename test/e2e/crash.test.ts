@@ -2,6 +2,10 @@ import { afterAll, afterEach, beforeAll, beforeEach, describe, expect, test } fr
 import { once } from 'node:events';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { createServer, type AddressInfo } from 'node:net';
+import { z } from 'zod';
+import { pointsAround } from '../support/crash-sweep/crash-chain.js';
+import { SCENARIOS } from '../support/crash-sweep/scenarios.js';
+import { killAt, SWEEP_TIMEOUT_MS } from '../support/crash-sweep/sweep.js';
 import { eventually } from '../support/eventually.js';
 import {
   claimStatus,
@@ -14,15 +18,17 @@ import {
   settledClaims,
 } from '../support/fleet.js';
 import { deployment, nodeClass, nodePool, pdb } from '../support/manifests.js';
+import { Random } from '../support/model-cluster/random.js';
 import { conditionOf, useSandbox } from '../support/sandbox.js';
 
-const sandbox = useSandbox({ env: { AWS_MAX_ATTEMPTS: '1' } });
+const sandbox = useSandbox({ worker: false, env: { AWS_MAX_ATTEMPTS: '1' } });
 const RESUME_MS = 10_000;
 
 const runIdOf = async (name: string) => (await claimWorkflow(sandbox, name).describe()).runId;
 
 describe('one instance for each claim', () => {
   beforeEach(async () => {
+    await sandbox.startController();
     await sandbox.apply(nodeClass(), nodePool());
     await eventually(async () =>
       expect(conditionOf(await sandbox.get('nodepools', 'default'), 'Ready')?.status).toBe('True'),
@@ -139,4 +145,18 @@ describe('joiner run fails in one clear line', () => {
     expect(only(stderr.split('\n'))).toMatch(message);
     expect(exitCode).toBe(status);
   });
+});
+
+// Last, since the scenario may be the uninstall.
+describe('a sample of the crash sweep', () => {
+  const seed = z.coerce.number().int().default(1).parse(process.env.CRASH_SEED);
+  const random = new Random(seed);
+  const scenario = random.pick(SCENARIOS);
+  const points = random.shuffled(scenario.writes.flatMap(pointsAround)).slice(0, 3);
+
+  test(
+    `CRASH_SEED=${seed}: ${scenario.name} survives kill -9 ${points.join(', and ')}`,
+    async () => expect((await killAt(sandbox, { ...scenario, copies: 1 }, points)).missed).toEqual([]),
+    SWEEP_TIMEOUT_MS,
+  );
 });

@@ -30,6 +30,8 @@ export type Hook = (exchange: Exchange) => unknown;
 
 /** One request, and the means to decide its fate. */
 export class Exchange {
+  /** Resolves once the caller has its reply, or has hung up. */
+  readonly closed: Promise<unknown>;
   private isSettled = false;
   private reply?: Promise<Reply>;
 
@@ -37,7 +39,9 @@ export class Exchange {
     readonly call: Call,
     private readonly response: ServerResponse,
     private readonly open: () => Promise<IncomingMessage>,
-  ) {}
+  ) {
+    this.closed = new Promise((resolve) => response.once('close', resolve));
+  }
 
   /** False once the caller has its reply, or has hung up. */
   get isOpen(): boolean {
