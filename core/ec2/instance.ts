@@ -13,6 +13,7 @@ export interface LaunchedInstance {
   reservationId?: string;
   placementGroupId?: string;
   partition?: number;
+  instanceProfile?: string;
   nodeClassHash?: string;
 }
 
@@ -42,6 +43,7 @@ export function instanceOf(described: DescribedInstance, reservedCapacity: boole
     reservationId: capacityType === 'reserved' ? described.CapacityReservationId : undefined,
     placementGroupId: described.Placement?.GroupId || undefined,
     partition: described.Placement?.PartitionNumber,
+    instanceProfile: described.IamInstanceProfile?.Arn?.split('/').at(-1),
     nodeClassHash: tags[TAGS.nodeClassHash],
     state: described.State?.Name ?? 'pending',
     tags,
