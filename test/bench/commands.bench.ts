@@ -12,14 +12,13 @@ import type { Story } from '../../core/step.js';
 import { JOINER_MAIN } from '../../infra/sandbox/config-files.js';
 import { sandboxEnvironment } from '../../infra/sandbox/environment.js';
 import { SandboxFolder } from '../../infra/sandbox/folder.js';
+import { median } from './report.js';
 
 const NODES = 5_000;
 const RUNS = 5;
 const EVENTS = ['Launched', 'Registered', 'Initialized', 'Draining', 'Terminated'];
 const REPORT_CPU =
   'data:text/javascript,process.on("exit",()=>console.error(Object.values(process.cpuUsage()).join()))';
-
-const median = (numbers: number[]) => Math.round(numbers.toSorted((one, other) => one - other)[numbers.length >> 1]!);
 
 async function measure(
   title: string,
@@ -41,7 +40,7 @@ async function measure(
     cpuMs.push(stderr.split(',').reduce((sum, micros) => sum + Number(micros) / 1000, 0));
   }
   const isMet = median(wallMs) < targetMs;
-  const figures = `${median(wallMs)} ms (its own CPU ${median(cpuMs)} ms, load ${loadavg()[0]?.toFixed(1)})`;
+  const figures = `${median(wallMs).toFixed(0)} ms (its own CPU ${median(cpuMs).toFixed(0)} ms, load ${loadavg()[0]?.toFixed(1)})`;
   console.log(`${title}: ${figures}, target ${targetMs} ms${isMet ? '' : ': MISSED'}`);
   if (!isMet) process.exitCode = 1;
 }

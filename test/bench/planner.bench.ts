@@ -6,6 +6,7 @@ import { join } from 'node:path';
 import { DEFAULT_PLAN_OPTIONS, prepare } from '../../core/scheduling/planner.js';
 import { daemonSet, deployment, nodePool } from '../support/manifests.js';
 import { planOf, snapshotOf, withNodes } from '../support/planning.js';
+import { median } from './report.js';
 
 const RUNS = 3;
 const MAX_MEMORY_MB = 1000;
@@ -23,7 +24,6 @@ const shared = join(root, '../shared');
 const REPORT_MEMORY = 'data:text/javascript,process.on("exit",()=>console.error(process.resourceUsage().maxRSS))';
 
 const node = (...args: string[]) => spawnSync(process.execPath, args, { encoding: 'utf8', maxBuffer: 2 ** 28 });
-const median = (numbers: number[]) => numbers.toSorted((one, other) => one - other)[numbers.length >> 1]!;
 
 /** In a new process, as a user would run it, so that the time includes the compiler's warm-up. */
 function planOnce(file: string) {

@@ -1,0 +1,161 @@
+// What the scale benchmark does to a sandbox.
+import { setTimeout as sleep } from 'node:timers/promises';
+import { z } from 'zod';
+import { tolerate } from '../../../infra/sandbox/kube-api.js';
+import { conditionOf, type Pod } from '../../../infra/sandbox/kube-types.js';
+import { Mirror } from '../../../infra/sandbox/kubelets/watch.js';
+import { eventually } from '../../support/eventually.js';
+import { deployment, nodeClass, nodePool, pod } from '../../support/manifests.js';
+import type { Sandbox } from '../../support/sandbox-stack.js';
+
+const PODS_PER_NODE = 10;
+const PATIENCE = { timeoutMs: 30 * 60_000, intervalMs: 500 };
+/** No two such pods fit on one node. */
+const BIG = { cpu: '1100m', memory: '1Gi' };
+const SMALL = { cpu: '10m', memory: '16Mi' };
+const SMALL_DEPLOYMENTS = Array.from({ length: PODS_PER_NODE - 1 }, (_, index) => `small-${index}`);
+
+const readySchema = z.object({ status: z.object({ readyReplicas: z.number().default(0) }) });
+
+function until(what: string, holds: () => Promise<boolean>, intervalMs = PATIENCE.intervalMs): Promise<void> {
+  const check = async () => {
+    if (!(await holds())) throw new Error(`gave up waiting until ${what}`);
+  };
+  return eventually(check, { ...PATIENCE, intervalMs });
+}
+
+async function run(sandbox: Sandbox, names: string[], replicas: number, size: typeof BIG): Promise<void> {
+  await sandbox.apply(names.map((name) => deployment({ name, replicas, ...size })));
+  for (const name of names) {
+    await until(`${name} is ready`, async () => {
+      return readySchema.parse(await sandbox.get('deployments', name)).status.readyReplicas === replicas;
+    });
+  }
+}
+
+async function isEmpty({ kube }: Sandbox, path: string, query = ''): Promise<boolean> {
+  return (await kube.get<{ items: unknown[] }>(`${path}?limit=1&${query}`)).items.length === 0;
+}
+
+/** Two-core types, with consolidation on, so that Joiner keeps looking for a cheaper fleet. */
+export async function openPool(sandbox: Sandbox): Promise<void> {
+  const requirements = [{ key: 'karpenter.k8s.aws/instance-cpu', operator: 'In', values: ['2'] }];
+  await sandbox.apply(nodeClass(), nodePool({ requirements, disruption: { consolidateAfter: '30s' } }));
+  await until('the pool is ready', async () => {
+    return conditionOf(await sandbox.get('nodepools', 'default'), 'Ready')?.status === 'True';
+  });
+}
+
+export async function launch(sandbox: Sandbox, nodes: number): Promise<void> {
+  await run(sandbox, ['big'], nodes, BIG);
+  const query = 'labelSelector=!karpenter.sh/initialized';
+  await until('every node is initialized', () => isEmpty(sandbox, '/api/v1/nodes', query));
+}
+
+/** Adds small pods, until there are ten for each node. */
+export function fill(sandbox: Sandbox, nodes: number): Promise<void> {
+  return run(sandbox, SMALL_DEPLOYMENTS, nodes, SMALL);
+}
+
+/** Back to one pod for each node. */
+export async function thinOut(sandbox: Sandbox): Promise<void> {
+  await sandbox.kubectl('delete', 'deployments', ...SMALL_DEPLOYMENTS);
+  const query = `labelSelector=${encodeURIComponent(`app in (${SMALL_DEPLOYMENTS.join()})`)}`;
+  await until('the small pods are gone', () => isEmpty(sandbox, '/api/v1/pods', query), 5_000);
+}
+
+export async function deleteClass(sandbox: Sandbox): Promise<void> {
+  await sandbox.remove('ec2nodeclasses', 'default');
+  await until('the class is gone', async () => !(await sandbox.get('ec2nodeclasses', 'default')));
+}
+
+async function nextCreateFleetMs({ aws }: Sandbox, afterMs: number): Promise<number> {
+  return eventually(async () => {
+    const sent = (await aws.calls()).filter(({ action, mutating }) => action === 'CreateFleet' && mutating);
+    const atMs = sent.map(({ time }) => Date.parse(time)).find((timeMs) => timeMs >= afterMs);
+    if (atMs === undefined) throw new Error('no CreateFleet came');
+    return atMs;
+  }, PATIENCE);
+}
+
+async function runs(sandbox: Sandbox, name: string): Promise<void> {
+  await until(`${name} runs`, async () => (await sandbox.get('pods', name))?.status?.phase === 'Running');
+}
+
+/** From kube-scheduler's verdict on each of these pods until EC2 gets the request, one pod at a time. */
+export async function launchDelaysMs(sandbox: Sandbox, names: string[]): Promise<number[]> {
+  const refusedAtMs = new Map<string, number>();
+  const waiting = { path: '/api/v1/namespaces/default/pods', fieldSelector: 'spec.nodeName=' };
+  await new Mirror<Pod>(sandbox.kube, waiting, (seen) => {
+    const { name } = seen.metadata;
+    const isRefused = conditionOf(seen, 'PodScheduled')?.status === 'False';
+    if (isRefused && !refusedAtMs.has(name)) refusedAtMs.set(name, Date.now());
+  }).start();
+  const delaysMs = [];
+  for (const name of names) {
+    const createdAtMs = Date.now();
+    await sandbox.apply(pod({ name, ...BIG }));
+    await runs(sandbox, name);
+    delaysMs.push((await nextCreateFleetMs(sandbox, createdAtMs)) - refusedAtMs.get(name)!);
+  }
+  return delaysMs;
+}
+
+/** Kills the controller, leaves it a pod and a deleted claim, and times a new one until it has acted on both. */
+export async function restartMs(sandbox: Sandbox, podName: string): Promise<number> {
+  const { env } = sandbox.controller;
+  await sandbox.controller.kill('SIGKILL');
+  await sandbox.apply(pod({ name: podName, ...BIG }));
+  const nodeName = await deleteOneClaim(sandbox);
+
+  const startedAtMs = Date.now();
+  const starting = sandbox.startController(env);
+  const isDraining = async () => {
+    const node = await sandbox.get('nodes', nodeName);
+    return !node || (node.spec?.taints ?? []).some(({ key }) => key === 'karpenter.sh/disrupted');
+  };
+  await until('the drain has begun', isDraining, 200);
+  const drainedAtMs = Date.now();
+  const resumedAtMs = Math.max(drainedAtMs, await nextCreateFleetMs(sandbox, startedAtMs));
+  await starting;
+  await runs(sandbox, podName);
+  return resumedAtMs - startedAtMs;
+}
+
+/** Returns the name of its node. */
+async function deleteOneClaim(sandbox: Sandbox): Promise<string> {
+  const claim = await sampleOf<{ metadata: { name: string }; status?: { nodeName?: string } }>(
+    sandbox,
+    '/apis/karpenter.sh/v1/nodeclaims',
+  );
+  const { metadata, status } = claim.find((each) => !('deletionTimestamp' in each.metadata) && each.status?.nodeName)!;
+  await sandbox.remove('nodeclaims', metadata.name);
+  return status!.nodeName!;
+}
+
+const bookmarks = new Map<string, string>();
+
+/** The next few objects of a collection, going round it. */
+async function sampleOf<T>(sandbox: Sandbox, path: string, limit = 20): Promise<T[]> {
+  const query = new URLSearchParams({ limit: String(limit), continue: bookmarks.get(path) ?? '' });
+  bookmarks.delete(path);
+  const page = await sandbox.kube
+    .get<{ items: T[]; metadata: { continue?: string } }>(`${path}?${query.toString()}`)
+    .catch(() => sandbox.kube.get<{ items: T[]; metadata: { continue?: string } }>(`${path}?limit=${limit}`));
+  if (page.metadata.continue) bookmarks.set(path, page.metadata.continue);
+  return page.items;
+}
+
+/** For that long, deletes a NodeClaim and 20 more pods every 5 s. Their replacements keep the cluster at its size. */
+export async function churn(sandbox: Sandbox, durationMs: number): Promise<{ nodes: number; pods: number }> {
+  const deleted = { nodes: 0, pods: 0 };
+  for (const endMs = Date.now() + durationMs; Date.now() < endMs;) {
+    const round = sleep(5_000);
+    await deleteOneClaim(sandbox).then(() => deleted.nodes++, tolerate(404));
+    for (const { metadata } of await sampleOf<Pod>(sandbox, '/api/v1/namespaces/default/pods')) {
+      await sandbox.remove('pods', metadata.name).then(() => deleted.pods++, tolerate(404));
+    }
+    await round;
+  }
+  return deleted;
+}

@@ -1,0 +1,71 @@
+// Each stage does something to the sandbox, and prints what that cost.
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Sandbox } from '../../support/sandbox-stack.js';
+import { median, report } from '../report.js';
+import { churn, deleteClass, launch, launchDelaysMs, openPool } from './fleet.js';
+import { megabytesOf, scrape, usageOf, type Usage } from './meters.js';
+
+export const [SMALL_FLEET, LARGE_FLEET] = [100, 1_000];
+const MINUTE_MS = 60_000;
+const BATCH_WINDOW_MS = 1_000;
+const CHURN_MINUTES = 30;
+
+async function measure(sandbox: Sandbox, title: string, work: () => Promise<unknown>): Promise<Usage> {
+  const usage = await usageOf(sandbox, work);
+  const { seconds, kubernetesCalls, awsCalls, historyEvents, cpuSeconds } = usage;
+  const cpu = Object.entries(cpuSeconds).map(([part, used]) => `${part} ${used.toFixed(0)}`);
+  console.log(
+    `${title}: ${seconds.toFixed(0)} s, ${kubernetesCalls} Kubernetes calls, ${awsCalls} AWS calls, ${historyEvents} history events`,
+  );
+  console.log(`  CPU seconds: ${cpu.join(', ')}`);
+  return usage;
+}
+
+export async function measureLaunchDelay(sandbox: Sandbox, title: string, pods: number): Promise<number> {
+  const names = Array.from({ length: pods }, (_, index) => `${title}-${index}`);
+  const delaysMs = await launchDelaysMs(sandbox, names);
+  await sandbox.kubectl('delete', 'pods', ...names);
+  return median(delaysMs) - BATCH_WINDOW_MS;
+}
+
+/** Once the nodes have settled. Five minutes hold one of every periodic task. */
+export async function measureRest(sandbox: Sandbox): Promise<void> {
+  await sleep(MINUTE_MS);
+  const { seconds, historyEvents, cpuSeconds } = await measure(sandbox, 'at rest', () => sleep(5 * MINUTE_MS));
+  report('at rest, new history events', historyEvents, 0);
+  report('at rest, percent of a core', (100 * cpuSeconds.joiner!) / seconds, 5);
+}
+
+export async function measureChurn(sandbox: Sandbox): Promise<void> {
+  const { pid } = sandbox.controller;
+  const megabytes: number[] = [];
+  const sampler = setInterval(() => megabytes.push(megabytesOf(pid).now), 5_000);
+  const scraper = setInterval(() => void scrape(sandbox), 30_000);
+  const { nodes, pods } = await churn(sandbox, CHURN_MINUTES * MINUTE_MS);
+  [sampler, scraper].forEach(clearInterval);
+
+  const sixth = Math.floor(megabytes.length / 6);
+  const medians = [0, 1, 2, 3, 4, 5].map((index) => median(megabytes.slice(index * sixth, (index + 1) * sixth)));
+  console.log(`churn: ${nodes} NodeClaims and ${pods} more pods deleted in ${CHURN_MINUTES} minutes`);
+  console.log(`  median MB of each sixth: ${medians.map(Math.round).join(', ')}`);
+  report('memory in churn, peak MB', megabytesOf(pid).peak, 800);
+  // The first sixth is the warm-up.
+  report('memory in churn, last sixth ÷ second sixth', medians[5]! / medians[1]!, 1.1);
+}
+
+export function compare(title: string, small: Usage, large: Usage, waitSeconds: (nodes: number) => number): void {
+  const calls = ({ kubernetesCalls, awsCalls }: Usage) => kubernetesCalls + awsCalls;
+  const time = (large.seconds - waitSeconds(LARGE_FLEET)) / (small.seconds - waitSeconds(SMALL_FLEET));
+  report(`${title}, times the calls`, calls(large) / calls(small), 12);
+  report(`${title}, times the history`, large.historyEvents / small.historyEvents, 12);
+  report(`${title}, times the time (${(large.seconds / small.seconds).toFixed(1)} with EC2's budget)`, time, 12);
+}
+
+export async function launchFleet(sandbox: Sandbox, nodes: number): Promise<Usage> {
+  await openPool(sandbox);
+  return measure(sandbox, `launching ${nodes} nodes`, () => launch(sandbox, nodes));
+}
+
+export function deleteFleet(sandbox: Sandbox, nodes: number): Promise<Usage> {
+  return measure(sandbox, `deleting the class of ${nodes} nodes`, () => deleteClass(sandbox));
+}
