@@ -11,10 +11,8 @@ import type { ResolvedImage } from '../ec2/image.js';
 
 export const ROLLOUT = 'rollout.joiner.sh/state';
 
-export const imageSchema = z.custom<ResolvedImage>(
-  (value) =>
-    z.object({ id: z.string(), requirements: z.array(z.object({ key: z.string() })) }).safeParse(value).success,
-);
+const imageOutline = z.object({ id: z.string(), requirements: z.array(z.object({ key: z.string() })) });
+export const imageSchema = z.custom<ResolvedImage>((value) => imageOutline.safeParse(value).success);
 
 const trialSchema = z.object({
   disruption: z.string(),
