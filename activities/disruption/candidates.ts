@@ -8,7 +8,7 @@ import { candidacyOf, leaveHolderOf } from '../../core/disruption/marks.js';
 import type { Order } from '../../core/disruption/order.js';
 import { whyCancel } from '../../core/disruption/recheck.js';
 import { releaseOf } from '../../core/rollout/surge.js';
-import { groupBy } from '../../core/scheduling/collections.js';
+import { groupBy } from '../../core/collections.js';
 import { done, waiting } from '../../core/step.js';
 import { hasStatus, isRefusal } from '../kube/connection.js';
 import { KINDS } from '../kube/kinds.js';

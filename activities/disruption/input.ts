@@ -8,7 +8,7 @@ import type { DisruptionInput } from '../../core/disruption/decision.js';
 import { busyClaims } from '../../core/disruption/marks.js';
 import { pauseOf } from '../../core/disruption/pause.js';
 import { paceOf } from '../../core/rollout/pace.js';
-import { groupBy } from '../../core/scheduling/collections.js';
+import { groupBy } from '../../core/collections.js';
 import { machinesOf } from '../../core/scheduling/machines.js';
 import { podsFreedBySurge } from '../rollout/surging-pods.js';
 import type { Services } from '../services.js';

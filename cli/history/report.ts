@@ -1,7 +1,7 @@
 import { formatDuration, formatTimestamp } from '../../core/api/duration.js';
 import { describeTally, type Endings, type Fate, type Wave } from '../../core/explain/history-summary.js';
 import { endingOf, eventOf, isWithin, lifetimeMs, type HistoryEntry, type Period } from '../../core/explain/history.js';
-import { compareText } from '../../core/scheduling/collections.js';
+import { compareText } from '../../core/collections.js';
 import type { Story } from '../../core/step.js';
 import { count, someOf } from '../../core/wording.js';
 import { bar, colors, plain, table } from '../terminal.js';

@@ -1,4 +1,4 @@
-import { groupBy } from '../../core/scheduling/collections.js';
+import { groupBy } from '../../core/collections.js';
 import type { Plan, PlannedNode } from '../../core/scheduling/plan.js';
 import { bar, table } from '../terminal.js';
 import type { OfflinePlan } from './offline-plan.js';

@@ -1,6 +1,6 @@
 import { keyOf } from '../api/metadata.js';
 import { isWorkload } from '../api/pod.js';
-import { groupBy } from '../scheduling/collections.js';
+import { groupBy } from '../collections.js';
 import { priceOf, type Candidate } from './candidates.js';
 import {
   plannedNodeOf,

@@ -3,7 +3,7 @@ import { annotationOf, keyOf } from '../api/metadata.js';
 import { ANNOTATIONS } from '../api/names.js';
 import type { NodeClaim } from '../api/nodeclaim.js';
 import type { Pod } from '../api/pod.js';
-import { compareText, remember } from '../scheduling/collections.js';
+import { compareText, remember } from '../collections.js';
 import { evictionBlocker } from '../termination/drain.js';
 import { budgetsOf, protectionOf } from '../termination/protection.js';
 import type { Block, DisruptionReason } from './decision.js';

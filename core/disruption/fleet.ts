@@ -1,6 +1,6 @@
 import { isNodeReady } from '../api/kubernetes.js';
 import { isWorkload, type Pod } from '../api/pod.js';
-import { groupBy } from '../scheduling/collections.js';
+import { groupBy } from '../collections.js';
 import type { ExistingHost } from '../scheduling/hosts.js';
 import { isInitialized, isLeaving, machineResources, Purchases } from '../scheduling/machines.js';
 import { isReschedulable, prepare, type Cluster } from '../scheduling/planner.js';

@@ -1,5 +1,5 @@
 import { keyOf } from '../api/metadata.js';
-import { compareText } from '../scheduling/collections.js';
+import { compareText } from '../collections.js';
 import type { Berth, Mover, SchedulerModel } from './scheduler-model.js';
 
 /**

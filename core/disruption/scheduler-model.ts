@@ -1,7 +1,7 @@
 import { isDeleting } from '../api/metadata.js';
 import type { Pod } from '../api/pod.js';
 import type { Resources } from '../api/quantity.js';
-import { remember } from '../scheduling/collections.js';
+import { remember } from '../collections.js';
 import type { Host } from '../scheduling/hosts.js';
 import type { Market } from '../scheduling/market.js';
 import { Occupancy } from '../scheduling/occupancy.js';

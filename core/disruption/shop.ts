@@ -4,7 +4,7 @@ import type { CapacityType } from '../ec2/instance-type.js';
 import { describeNodes } from '../scheduling/planned-nodes.js';
 import { Cargo, chooseOffer } from '../scheduling/cargo.js';
 import { claimFor } from '../scheduling/claim-template.js';
-import { groupBy, least, remember } from '../scheduling/collections.js';
+import { groupBy, least, remember } from '../collections.js';
 import { prospectsOf } from '../scheduling/draft.js';
 import { ExistingHost } from '../scheduling/hosts.js';
 import { Layout } from '../scheduling/layout.js';

@@ -1,5 +1,5 @@
 import { createdAtMs, keyOf } from '../api/metadata.js';
-import { groupBy } from '../scheduling/collections.js';
+import { groupBy } from '../collections.js';
 import { isInitialized, isMachineDeleting, machineName } from '../scheduling/machines.js';
 import { plannedPodsOf } from '../scheduling/planner.js';
 import { earliest } from '../step.js';

@@ -1,4 +1,4 @@
-import { compareText, groupBy } from '../scheduling/collections.js';
+import { compareText, groupBy } from '../collections.js';
 import type { Story, StoryEvent } from '../step.js';
 import { endingOf, eventOf, isWithin, lifetimeMs, type Period } from './history.js';
 

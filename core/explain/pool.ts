@@ -7,7 +7,7 @@ import { allowancesOf, disruptionVerdict } from '../disruption/budget-allowance.
 import { Budgets, DISRUPTION_REASONS } from '../disruption/budget.js';
 import { pauseOf } from '../disruption/pause.js';
 import { poolClosure } from '../lifecycle/pool-closure.js';
-import { groupBy } from '../scheduling/collections.js';
+import { groupBy } from '../collections.js';
 import { machineName, machinesOf } from '../scheduling/machines.js';
 import { count, someOf } from '../wording.js';
 import { describeCondition, unusualConditions } from './conditions.js';

@@ -3,7 +3,7 @@ import { isDeleting, keyOf, labelOf } from '../api/metadata.js';
 import { LABELS } from '../api/names.js';
 import { isTerminal, isUnschedulable, type Pod } from '../api/pod.js';
 import { sumResources } from '../api/quantity.js';
-import { groupBy } from '../scheduling/collections.js';
+import { groupBy } from '../collections.js';
 import { isLaunched, machineName, machineResources } from '../scheduling/machines.js';
 import { podRequests } from '../scheduling/pod-requests.js';
 import { offeringKeyOf, type Bulletin } from './bulletin.js';

@@ -2,7 +2,7 @@ import type { ConfigMap } from '../api/kubernetes.js';
 import type { EC2NodeClass } from '../api/nodeclass.js';
 import { isTerminal, type Pod } from '../api/pod.js';
 import type { Resources } from '../api/quantity.js';
-import { groupBy } from '../scheduling/collections.js';
+import { groupBy } from '../collections.js';
 import { machinesOf, type Machine } from '../scheduling/machines.js';
 import type { Snapshot } from '../scheduling/snapshot.js';
 

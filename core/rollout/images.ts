@@ -8,7 +8,7 @@ import { amiFamilyOf, type EC2NodeClass } from '../api/nodeclass.js';
 import type { NodePool } from '../api/nodepool.js';
 import { MARKS, readMark } from '../disruption/marks.js';
 import type { ResolvedImage } from '../ec2/image.js';
-import { groupBy } from '../scheduling/collections.js';
+import { groupBy } from '../collections.js';
 import { imageSchema, rolloutOf, type Halt, type Source } from './record.js';
 
 export const GOOD_IMAGES = 'rollout.joiner.sh/good-images';
@@ -22,6 +22,7 @@ const goodImageSchema = z.object({
   /** If not, it was selected together with one that has, for other instance types. */
   hasBooted: z.boolean(),
 });
+const goodImagesSchema = z.array(goodImageSchema);
 export type GoodImage = z.infer<typeof goodImageSchema>;
 
 const kindOf = ({ requirements }: ResolvedImage): string =>
@@ -29,7 +30,7 @@ const kindOf = ({ requirements }: ResolvedImage): string =>
 
 /** Newest first. User data is written for one family, so the images of another are of no use. */
 function goodImagesOf({ pool, nodeClass }: Source): GoodImage[] {
-  const stored = readMark(pool, GOOD_IMAGES, z.array(goodImageSchema)) ?? [];
+  const stored = readMark(pool, GOOD_IMAGES, goodImagesSchema) ?? [];
   return stored.filter(({ family }) => nodeClass && family === amiFamilyOf(nodeClass));
 }
 

@@ -8,7 +8,7 @@ import { byReason } from '../disruption/budget.js';
 import type { Allowance, DisruptionReason, Replacing } from '../disruption/decision.js';
 import { describeExpiry, dueAtMsOf, expiryModeOf } from '../disruption/expiry.js';
 import { candidacyOf } from '../disruption/marks.js';
-import { compareText } from '../scheduling/collections.js';
+import { compareText } from '../collections.js';
 import type { Snapshot } from '../scheduling/snapshot.js';
 import { earliest } from '../step.js';
 import { describeHalt } from './halt.js';

@@ -7,7 +7,7 @@ import { EXTENSIONS } from '../api/names.js';
 import type { NodePool } from '../api/nodepool.js';
 import { isActive, isPodReady, type Pod } from '../api/pod.js';
 import { readMark } from '../disruption/marks.js';
-import { groupBy } from '../scheduling/collections.js';
+import { groupBy } from '../collections.js';
 import { isDrainable } from '../termination/drain.js';
 import { isProtected } from '../termination/protection.js';
 

@@ -2,7 +2,7 @@ import { annotationOf, createdAtMs, keyOf } from '../api/metadata.js';
 import { RECORDS } from '../api/names.js';
 import type { NodeClaim } from '../api/nodeclaim.js';
 import type { Pod } from '../api/pod.js';
-import { remember } from './collections.js';
+import { remember } from '../collections.js';
 import type { ExistingHost } from './hosts.js';
 import type { Layout } from './layout.js';
 import { isInitialized } from './machines.js';

@@ -1,5 +1,5 @@
 import { Cargo, chooseOffer } from './cargo.js';
-import { groupBy, remember } from './collections.js';
+import { groupBy, remember } from '../collections.js';
 import { draft, type Demand, type Step } from './draft.js';
 import type { Layout } from './layout.js';
 import type { NewNode } from './new-node.js';

@@ -1,5 +1,5 @@
 import type { Resources } from '../api/quantity.js';
-import { groupBy } from './collections.js';
+import { groupBy } from '../collections.js';
 import { worstCharge, type Charge, type Ledger } from './ledger.js';
 import { Variety } from './min-values.js';
 import type { Offer, Template } from './offers.js';

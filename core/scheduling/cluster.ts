@@ -3,7 +3,7 @@ import { isTerminal, type Pod } from '../api/pod.js';
 import { describeNodes } from './planned-nodes.js';
 import { Bookings } from './bookings.js';
 import { buyNodes } from './buying.js';
-import { groupBy } from './collections.js';
+import { groupBy } from '../collections.js';
 import { daemonsOf } from './daemons.js';
 import { Grower } from './growing.js';
 import { ExistingHost } from './hosts.js';

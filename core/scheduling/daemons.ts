@@ -1,7 +1,7 @@
 import { createdAtMs, keyOf } from '../api/metadata.js';
 import type { Pod } from '../api/pod.js';
 import type { Resources } from '../api/quantity.js';
-import { compareText, groupBy, least } from './collections.js';
+import { compareText, groupBy, least } from '../collections.js';
 import { podRequests } from './pod-requests.js';
 import { ANY_SOFT_TAINT, requiredTerms, siteFilter, type SiteFilter } from './site.js';
 import type { Snapshot } from './snapshot.js';

@@ -1,5 +1,5 @@
 import type { Pod } from '../api/pod.js';
-import { least, remember } from './collections.js';
+import { least, remember } from '../collections.js';
 import type { Host } from './hosts.js';
 import type { Layout } from './layout.js';
 import type { Domain } from './market.js';

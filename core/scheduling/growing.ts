@@ -1,7 +1,7 @@
 import { LABELS } from '../api/names.js';
 import type { Pod } from '../api/pod.js';
 import { Cargo, chooseOffer, type Choice } from './cargo.js';
-import { least, remember } from './collections.js';
+import { least, remember } from '../collections.js';
 import { byPromise, prospectsOf, type Prospect } from './draft.js';
 import type { Layout } from './layout.js';
 import type { NewNode } from './new-node.js';

@@ -2,7 +2,7 @@ import { annotationOf } from '../api/metadata.js';
 import { EXTENSIONS, LABELS } from '../api/names.js';
 import type { NodePool } from '../api/nodepool.js';
 import { formatAmount, parseResources, type Resources } from '../api/quantity.js';
-import { remember } from './collections.js';
+import { remember } from '../collections.js';
 import { Ledger, worstCharge, type Ceiling, type Charge } from './ledger.js';
 import {
   isLaunched,

@@ -5,7 +5,7 @@ import { LABELS, RECORDS } from '../api/names.js';
 import type { NodeClaim } from '../api/nodeclaim.js';
 import { parseResources, sumResources, type Resources } from '../api/quantity.js';
 import type { InstanceType, Offering } from '../ec2/instance-type.js';
-import { compareText } from './collections.js';
+import { compareText } from '../collections.js';
 import { allows, requirementsOf } from './requirements.js';
 import { hasRoom } from './room.js';
 import type { Snapshot } from './snapshot.js';

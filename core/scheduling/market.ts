@@ -1,7 +1,7 @@
 import { isDeleting } from '../api/metadata.js';
 import type { NodePool } from '../api/nodepool.js';
 import type { InstanceType } from '../ec2/instance-type.js';
-import { compareText, groupBy, remember } from './collections.js';
+import { compareText, groupBy, remember } from '../collections.js';
 import { Template, type Offer, type OfferContext } from './offers.js';
 import type { LaunchFilter } from './pod-needs.js';
 import { labellingsFor, openLabelsOf, poolRequirements, type OpenLabel } from './pool-labels.js';

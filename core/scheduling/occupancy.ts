@@ -1,5 +1,5 @@
 import { sumResources, type Resources } from '../api/quantity.js';
-import { remember } from './collections.js';
+import { remember } from '../collections.js';
 import type { Host } from './hosts.js';
 import type { PodGroup } from './pod-groups.js';
 import { hasRoom } from './room.js';

@@ -3,7 +3,7 @@ import type { NodePool } from '../api/nodepool.js';
 import { sumResources, type Resources } from '../api/quantity.js';
 import type { Taint } from '../api/taint.js';
 import type { InstanceType, Offering } from '../ec2/instance-type.js';
-import { remember } from './collections.js';
+import { remember } from '../collections.js';
 import type { Daemon } from './daemons.js';
 import { SETTLED_LABELS } from './hosts.js';
 import type { Charge } from './ledger.js';

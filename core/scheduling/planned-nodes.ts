@@ -2,7 +2,7 @@ import { keyOf } from '../api/metadata.js';
 import { LABELS } from '../api/names.js';
 import { sumResources, type Resources } from '../api/quantity.js';
 import type { NodeRequirement } from '../api/requirement.js';
-import { least, remember } from './collections.js';
+import { least, remember } from '../collections.js';
 import type { Layout } from './layout.js';
 import { worstCharge, type Ceiling, type Ledger } from './ledger.js';
 import { menuFor, type Menu } from './menu.js';

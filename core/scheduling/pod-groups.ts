@@ -1,7 +1,7 @@
 import { createdAtMs } from '../api/metadata.js';
 import type { Pod, PodSpec } from '../api/pod.js';
 import type { Resources } from '../api/quantity.js';
-import { compareText, groupBy, remember } from './collections.js';
+import { compareText, groupBy, remember } from '../collections.js';
 import { hostPortsOf } from './host-ports.js';
 import { relaxationsOf, type Needs, type NeedsContext } from './pod-needs.js';
 import { podRequests } from './pod-requests.js';

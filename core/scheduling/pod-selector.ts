@@ -1,7 +1,7 @@
 import type { KubeObject } from '../api/metadata.js';
 import type { Pod, PodAffinityTerm } from '../api/pod.js';
 import { selects, type LabelSelector } from '../api/selector.js';
-import { remember } from './collections.js';
+import { remember } from '../collections.js';
 
 export interface PodSelector {
   labels: LabelSelector | undefined;

@@ -1,6 +1,6 @@
 import type { KubeObject } from '../api/metadata.js';
 import type { Pod } from '../api/pod.js';
-import { remember } from './collections.js';
+import { remember } from '../collections.js';
 import type { ExistingHost } from './hosts.js';
 import { labelKeysOf, PodIndex } from './pod-selector.js';
 import { passes } from './site.js';

@@ -1,4 +1,4 @@
-import { groupBy, remember } from './collections.js';
+import { groupBy, remember } from '../collections.js';
 import type { Domain } from './market.js';
 import { Variety } from './min-values.js';
 import type { Offer } from './offers.js';

@@ -1,6 +1,6 @@
 import type { KubeObject } from '../api/metadata.js';
 import { LABELS } from '../api/names.js';
-import { remember } from './collections.js';
+import { remember } from '../collections.js';
 import type { ExistingHost } from './hosts.js';
 import type { Market } from './market.js';
 import type { PodGroup } from './pod-groups.js';

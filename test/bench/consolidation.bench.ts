@@ -6,7 +6,7 @@ import { offlineSnapshot } from '../../cli/plan/offline-plan.js';
 import { LABELS } from '../../core/api/names.js';
 import { podSchema } from '../../core/api/pod.js';
 import { planDisruption } from '../../core/disruption/plan-disruption.js';
-import { groupBy } from '../../core/scheduling/collections.js';
+import { groupBy } from '../../core/collections.js';
 import type { Snapshot } from '../../core/scheduling/snapshot.js';
 import { readCatalog } from '../../infra/sandbox/catalog.js';
 import { pod } from '../support/manifests.js';

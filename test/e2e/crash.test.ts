@@ -2,11 +2,11 @@ import { afterAll, afterEach, beforeAll, beforeEach, describe, expect, test } fr
 import { once } from 'node:events';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { createServer, type AddressInfo } from 'node:net';
-import { z } from 'zod';
 import { pointsAround } from '../support/crash-sweep/crash-chain.js';
 import { SCENARIOS } from '../support/crash-sweep/scenarios.js';
 import { killAt, SWEEP_TIMEOUT_MS } from '../support/crash-sweep/sweep.js';
 import { eventually } from '../support/eventually.js';
+import { FAULT_SEED } from '../support/fault-seed.js';
 import {
   claimStatus,
   claimWorkflow,
@@ -149,13 +149,12 @@ describe('joiner run fails in one clear line', () => {
 
 // Last, since the scenario may be the uninstall.
 describe('a sample of the crash sweep', () => {
-  const seed = z.coerce.number().int().default(1).parse(process.env.CRASH_SEED);
-  const random = new Random(seed);
+  const random = new Random(FAULT_SEED);
   const scenario = random.pick(SCENARIOS);
   const points = random.shuffled(scenario.writes.flatMap(pointsAround)).slice(0, 3);
 
   test(
-    `CRASH_SEED=${seed}: ${scenario.name} survives kill -9 ${points.join(', and ')}`,
+    `FAULT_SEED=${FAULT_SEED}: ${scenario.name} survives kill -9 ${points.join(', and ')}`,
     async () => expect((await killAt(sandbox, { ...scenario, copies: 1 }, points)).missed).toEqual([]),
     SWEEP_TIMEOUT_MS,
   );

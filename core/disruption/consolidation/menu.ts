@@ -1,5 +1,5 @@
 import { LABELS } from '../../api/names.js';
-import { groupBy } from '../../scheduling/collections.js';
+import { groupBy } from '../../collections.js';
 import type { Purchase } from '../../scheduling/machines.js';
 import { intersectAll, oneOf, requirementsOf, toNodeRequirements } from '../../scheduling/requirements.js';
 import type { Stay } from '../decision.js';

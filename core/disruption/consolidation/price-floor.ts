@@ -1,4 +1,4 @@
-import { remember } from '../../scheduling/collections.js';
+import { remember } from '../../collections.js';
 import type { Market } from '../../scheduling/market.js';
 import type { Offer } from '../../scheduling/offers.js';
 import type { PodGroup } from '../../scheduling/pod-groups.js';

@@ -1,6 +1,6 @@
 import { keyOf } from '../../api/metadata.js';
 import type { NodePool } from '../../api/nodepool.js';
-import { groupBy, remember } from '../../scheduling/collections.js';
+import { groupBy, remember } from '../../collections.js';
 import type { PodGroup } from '../../scheduling/pod-groups.js';
 import { priceOf, type Candidate } from '../candidates.js';
 import type { Stay } from '../decision.js';

@@ -1,4 +1,4 @@
-import { groupBy } from '../../scheduling/collections.js';
+import { groupBy } from '../../collections.js';
 import { count, someOf } from '../../wording.js';
 import { priceOf, settlesAtMs, type Candidate } from '../candidates.js';
 import type { Stay } from '../decision.js';

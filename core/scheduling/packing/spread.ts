@@ -1,4 +1,4 @@
-import { groupBy } from '../collections.js';
+import { groupBy } from '../../collections.js';
 import type { Load } from './load.js';
 import type { Item } from './problem.js';
 

@@ -1,4 +1,4 @@
-import { groupBy } from '../collections.js';
+import { groupBy } from '../../collections.js';
 import { Load } from './load.js';
 import { dot, type Bin, type Item, type Vector } from './problem.js';
 import type { Appraisal } from './worth.js';

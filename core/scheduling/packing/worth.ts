@@ -1,4 +1,4 @@
-import { groupBy } from '../collections.js';
+import { groupBy } from '../../collections.js';
 import type { Load } from './load.js';
 import { MIN_TELLING_PRICE, ResourcePrices } from './prices.js';
 import { dot, shareOf, type Bin, type Item, type Vector } from './problem.js';

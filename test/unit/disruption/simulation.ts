@@ -2,7 +2,7 @@ import { LABELS } from '../../../core/api/names.js';
 import type { Move } from '../../../core/disruption/decision.js';
 import { planDisruption } from '../../../core/disruption/plan-disruption.js';
 import { whyCancel } from '../../../core/disruption/recheck.js';
-import { groupBy } from '../../../core/scheduling/collections.js';
+import { groupBy } from '../../../core/collections.js';
 import { SPOT_SHARE } from '../../support/model-cluster/catalog.js';
 import { ModelCluster } from '../../support/model-cluster/model-cluster.js';
 import { Random } from '../../support/model-cluster/random.js';
