@@ -5,5 +5,7 @@ import { setFlagsFromString } from 'node:v8';
  * so in a pod too, up to the memory limit of each, since no thread knows of the others.
  */
 export function keepHeapsSmall(): void {
-  setFlagsFromString('--heap-growing-percent=40');
+  setFlagsFromString('--heap-growing-percent=25');
+  // Only the threads that start from now on heed this. Each would otherwise keep 32 MB for its young objects.
+  setFlagsFromString('--max-semi-space-size=4');
 }
