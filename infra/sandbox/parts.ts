@@ -42,7 +42,8 @@ const logsReady = (log: string): boolean => log.includes('"msg":"ready"');
 export function partsOf(folder: SandboxFolder, settings: Settings): Record<PartName, Part> {
   const { ports, programs, listen = '127.0.0.1' } = settings;
   // The servers take flags from the environment too, so they see none of the user's.
-  const env = { PATH: process.env.PATH, HOME: folder.root, TMPDIR: process.env.TMPDIR };
+  // GOGC trades their memory for CPU, which a small machine has less of.
+  const env = { PATH: process.env.PATH, HOME: folder.root, TMPDIR: process.env.TMPDIR, GOGC: '250' };
   const serviceAccountKey = folder.path('pki', 'service-accounts.key');
   const apiserverHas = (path: string): Promise<boolean> =>
     withKubeApi(folder, (kube) => kube.open('GET', path)).then(() => true);
