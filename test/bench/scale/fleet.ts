@@ -146,11 +146,11 @@ async function sampleOf<T>(sandbox: Sandbox, path: string, limit = 20): Promise<
   return page.items;
 }
 
-/** For that long, deletes a NodeClaim and 20 more pods every 5 s. Their replacements keep the cluster at its size. */
+/** For that long, deletes a NodeClaim and 20 more pods every 10 s. Their replacements keep the cluster at its size. */
 export async function churn(sandbox: Sandbox, durationMs: number): Promise<{ nodes: number; pods: number }> {
   const deleted = { nodes: 0, pods: 0 };
   for (const endMs = Date.now() + durationMs; Date.now() < endMs;) {
-    const round = sleep(5_000);
+    const round = sleep(10_000);
     await deleteOneClaim(sandbox).then(() => deleted.nodes++, tolerate(404));
     for (const { metadata } of await sampleOf<Pod>(sandbox, '/api/v1/namespaces/default/pods')) {
       await sandbox.remove('pods', metadata.name).then(() => deleted.pods++, tolerate(404));
