@@ -1,9 +1,7 @@
-import { ignoreGone } from '../../activities/kube/client.js';
 import { KINDS } from '../../activities/kube/kinds.js';
 import { writeStatus } from '../../activities/kube/status.js';
-import { conditionOf } from '../../core/api/conditions.js';
 import { NODEPOOL_HASH_VERSION, nodePoolHash } from '../../core/api/hash.js';
-import { annotationOf, isOwnedBy, labelOf } from '../../core/api/metadata.js';
+import { isOwnedBy, labelOf } from '../../core/api/metadata.js';
 import { ANNOTATIONS, FINALIZERS, LABELS } from '../../core/api/names.js';
 import type { NodePool } from '../../core/api/nodepool.js';
 import { formatResources } from '../../core/api/quantity.js';
@@ -56,10 +54,8 @@ export const duty: Duty = {
   },
 };
 
-async function updateMetadata(context: DutyContext, cached: NodePool): Promise<NodePool> {
-  const { kube } = context;
+async function updateMetadata({ kube }: DutyContext, cached: NodePool): Promise<NodePool> {
   const pool = await kube.addFinalizer(KINDS.nodePool, cached, FINALIZERS.nodePool);
-  if (annotationOf(pool, ANNOTATIONS.nodePoolHashVersion) !== NODEPOOL_HASH_VERSION) await rehashClaims(context, pool);
   return kube.update(KINDS.nodePool, pool, (current) => ({
     metadata: {
       annotations: {
@@ -68,18 +64,6 @@ async function updateMetadata(context: DutyContext, cached: NodePool): Promise<N
       },
     },
   }));
-}
-
-/** Hashes of different versions cannot be compared, so a claim that had not drifted is taken to match its pool. */
-async function rehashClaims({ kube, cache }: DutyContext, pool: NodePool): Promise<void> {
-  for (const claim of cache.claims.list()) {
-    if (labelOf(claim, LABELS.nodePool) !== pool.metadata.name) continue;
-    if (annotationOf(claim, ANNOTATIONS.nodePoolHashVersion) === NODEPOOL_HASH_VERSION) continue;
-    const hash = conditionOf(claim, 'Drifted') ? undefined : { [ANNOTATIONS.nodePoolHash]: nodePoolHash(pool) };
-    await kube
-      .annotate(KINDS.nodeClaim, claim, { ...hash, [ANNOTATIONS.nodePoolHashVersion]: NODEPOOL_HASH_VERSION })
-      .catch(ignoreGone);
-  }
 }
 
 /** Returns when time alone will change the status. */
