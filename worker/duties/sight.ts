@@ -21,7 +21,8 @@ export const duty: Duty = {
       const problem =
         problems.find((each) => each !== undefined) ??
         (cache.isCurrent ? undefined : 'Kubernetes cannot be watched') ??
-        (temporal.isReachable ? undefined : 'Temporal cannot be reached');
+        (temporal.isReachable ? undefined : 'Temporal cannot be reached') ??
+        context.whyHeld();
       if (problem === undefined) {
         if (isReported) log.info('the outage is over');
         isReported = false;
