@@ -128,6 +128,7 @@ services:
       REPLACEMENT_TIMEOUT: 45s
       POD_READY_TIMEOUT: 60s
       EC2_READ_LAG: 10s
+      OUTAGE_GRACE: 15s
     volumes: ['state:/state:ro']
     stop_grace_period: 30s
 

@@ -232,7 +232,7 @@ describeWithShared('the migration page', () => {
       writeFileSync(join(chart, 'Chart.yaml'), 'apiVersion: v2\nname: karpenter-crd\nversion: 1.0.0\n');
       const page = readFileSync(new URL('../../docs/migration.md', import.meta.url), 'utf8');
       const protect = /```sh\n(kubectl annotate.*?)```/s.exec(page)?.[1] ?? 'false';
-      const flags = /^helm install joiner-crds \S+ -n kube-system (.*)$/m.exec(page)?.[1]?.split(' ') ?? [];
+      const flags = /^helm install joiner-crds \S+ -n kube-system ((?: ?--[\w-]+)+)/m.exec(page)?.[1]?.split(' ') ?? [];
 
       // Why the page does more than annotate.
       await sandbox.kubectl('delete', 'crd', '--all');
