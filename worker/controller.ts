@@ -1,4 +1,5 @@
 import { once, setMaxListeners } from 'node:events';
+import { setImmediate } from 'node:timers/promises';
 import type { ConnectionOptions } from '../activities/kube/connection.js';
 import { EventRecorder } from '../activities/kube/events.js';
 import type { Services } from '../activities/services.js';
@@ -51,7 +52,11 @@ export async function runController(settings: Settings, access: ConnectionOption
       if (runsOn !== 'everyReplica' && !leads(signal)) throw new Error('this replica no longer leads');
     };
     const context: DutyContext = { ...services, kube: kube.guardedBy(mayWrite), temporal, signal, mayDecide };
-    for (const duty of duties) if (duty.runsOn === runsOn && !signal.aborted) await duty.start(context);
+    for (const duty of duties.filter((each) => each.runsOn === runsOn)) {
+      if (!signal.aborted) await duty.start(context);
+      // Many begin with a look at every pod, and the Lease must be renewed meanwhile.
+      await setImmediate();
+    }
   };
   await startDuties('everyReplica', stop);
   const worker = await createWorker(services, temporal);
@@ -59,8 +64,11 @@ export async function runController(settings: Settings, access: ConnectionOption
   let fail: (error: unknown) => void;
   const failure = new Promise((_, reject) => (fail = reject));
   const lead = (term: AbortSignal): void => {
-    // A write that was refused because the term is over is no fault: the next term starts the duties anew.
-    const failWithin = (signal: AbortSignal) => (error: unknown) => leads(signal) && fail(error);
+    // A write that was refused in a lapse of the Lease is no fault: the next term starts the duties anew.
+    const failWithin = (signal: AbortSignal) => (error: unknown) => {
+      if (leads(signal)) fail(error);
+      else if (!signal.aborted) leadership.endTerm();
+    };
     startDuties('spokesman', term).catch(failWithin(term));
     takeover.whileFree(term, (signal) => {
       // The last leader's final claims must be in sight before this one plans.

@@ -15,6 +15,11 @@ export const RENEW_MS = 2_000;
 const STANDBY_MS = 500;
 /** A holder that cannot renew stands down before another may take over. */
 const STAND_DOWN_MS = 9_000;
+/**
+ * A term outlasts a shorter lapse in which nobody else led. Starting one is heavy work, which in a large cluster and
+ * with little CPU would cause the next lapse. After a longer one, whatever was planned is stale.
+ */
+const LONGEST_LAPSE_MS = 60_000;
 
 /** In a pod the host name is the pod's, except on the host's network. */
 const HOST = process.env.POD_NAME ?? hostname();
@@ -47,7 +52,7 @@ export class Leadership {
         if (!hasStatus(error, 409))
           this.log.warn({ lease: this.lease.name, error: messageOf(error) }, 'cannot renew the Lease');
       });
-      if (!this.isHeld) this.endTerm();
+      if (this.hasLapsedForLong) this.endTerm();
       if (this.isHeld && !this.term) {
         this.term = new AbortController();
         this.log.info({ lease: this.lease.name, identity: this.identity }, 'took the Lease');
@@ -60,7 +65,12 @@ export class Leadership {
     await this.release().catch(() => {});
   }
 
-  private endTerm(): void {
+  private get hasLapsedForLong(): boolean {
+    return performance.now() - this.renewedAtMs > LONGEST_LAPSE_MS;
+  }
+
+  /** The next begins as soon as the Lease is held. */
+  endTerm(): void {
     if (this.term) this.log.info({ lease: this.lease.name }, 'gave up the Lease');
     this.term?.abort();
     this.term = undefined;
@@ -70,11 +80,12 @@ export class Leadership {
     const startedAtMs = performance.now();
     const spec = { holderIdentity: this.identity, leaseDurationSeconds: LEASE_SECONDS, renewTime: microTime() };
     const found = await this.kube.get(KINDS.lease, this.lease.name, this.lease.namespace);
+    // Only this process writes its identity, so while that stands nobody else has led.
+    if (found?.spec.holderIdentity !== this.identity) this.endTerm();
     const lease = found
       ? await this.kube.update(KINDS.lease, found, (current) => (this.isFree(current) ? { spec } : undefined))
       : await this.kube.create(KINDS.lease, { metadata: this.lease, spec });
-    // However short the lapse, what was planned before it must not be carried out after it.
-    if (!this.isHeld) this.endTerm();
+    if (this.hasLapsedForLong) this.endTerm();
     this.renewedAtMs = lease.spec.holderIdentity === this.identity ? startedAtMs : -Infinity;
   }
 

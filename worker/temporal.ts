@@ -9,6 +9,8 @@ import { temporalConnectionOptions } from './temporal-connection.js';
 import { describeCallFailure, findRefusal } from './temporal-refusal.js';
 
 const CALL_TIMEOUT_MS = 10_000;
+/** A busy Temporal on SQLite takes longer than a call may to list a thousand runs. */
+const LIST_TIMEOUT_MS = 60_000;
 /** How soon another worker takes over a task from one that died. */
 const WORKFLOW_TASK_TIMEOUT = '8s';
 
@@ -123,7 +125,7 @@ export class Temporal {
       const ids = new Set<string>();
       for await (const { workflowId } of this.client.workflow.list({ query, pageSize: 1_000 })) ids.add(workflowId);
       return ids;
-    });
+    }, LIST_TIMEOUT_MS);
   }
 
   close(): Promise<void> {
