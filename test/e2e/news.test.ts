@@ -6,6 +6,7 @@ import { Informer } from '../../activities/kube/informer.js';
 import { KINDS } from '../../activities/kube/kinds.js';
 import { instanceTypes } from '../support/disruption.js';
 import { eventually } from '../support/eventually.js';
+import { FaultProxy } from '../support/fault-proxy.js';
 import { useRig } from '../support/fault-rig.js';
 import { only, runningPods, settledClaims } from '../support/fleet.js';
 import { expectInvariants } from '../support/invariants.js';
@@ -21,13 +22,15 @@ const rig = useRig(sandbox);
 test('a copy never steps back for a late or doubled event, and mends a dropped one', async () => {
   const lines: string[] = [];
   let send: (line: string) => void = () => {};
-  rig.proxy.hook = (exchange) =>
+  // As the administrator, since the chart's account may not list these.
+  const proxy = await FaultProxy.start(sandbox, sandbox.folder.kubeconfig);
+  proxy.hook = (exchange) =>
     exchange.call.isWatch &&
     exchange.forward((line, onward) => {
       if (!line.includes('"BOOKMARK"')) lines.push(line);
       send = onward;
     });
-  const kube = new KubeClient(new KubeConnection({ kubeconfig: rig.proxy.env.KUBECONFIG }));
+  const kube = new KubeClient(new KubeConnection({ kubeconfig: proxy.env.KUBECONFIG }));
   const scope = { namespace: 'kube-system', labelSelector: 'test=news' };
   const copy = new Informer(kube, KINDS.configMap, pino({ level: 'silent' }), { scope });
   const told: string[] = [];
@@ -61,6 +64,7 @@ test('a copy never steps back for a late or doubled event, and mends a dropped o
   } finally {
     copy.stop();
     kube.connection.close();
+    proxy.close();
   }
 });
 
