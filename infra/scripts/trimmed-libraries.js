@@ -1,4 +1,4 @@
-// Joiner uses a few dozen of the thousands of calls in these libraries. Loading them whole costs each start 2 s and 90 MB.
+// Joiner uses a few dozen of the thousands of calls in these libraries. Loading them whole costs each start time and memory.
 import { build } from 'esbuild';
 import { dirname, join, relative } from 'node:path';
 
