@@ -101,7 +101,8 @@ describe('deleted and made again under its name, unseen', () => {
 
   test("a pool's and a class's unfinished deletions spare the nodes of their successors", async () => {
     const gap = await startWithGap();
-    await sandbox.apply(nodeClass(), nodePool(), deployment(), pdb());
+    // Under a budget that can never allow an eviction, the pod would get no other node.
+    await sandbox.apply(nodeClass(), nodePool(), deployment(), pdb({ minAvailable: 1 }));
     await runningPods(sandbox, 1);
     const old = only(await settledClaims(sandbox)).metadata.name;
     await sandbox.remove('nodepools', 'default');
