@@ -1,4 +1,4 @@
-// Joiner with 1,000 nodes and 10,000 pods, on one sandbox. It takes about an hour. docs/performance.md has the last figures.
+// Joiner with 1,000 nodes and 10,000 pods, on one sandbox. docs/performance.md has the last figures.
 import { Sandbox } from '../support/sandbox-stack.js';
 import { report } from './report.js';
 import { fill, openPool, restartMs, thinOut } from './scale/fleet.js';
