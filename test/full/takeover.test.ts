@@ -112,7 +112,8 @@ test(
       expect((await claimStatus(sandbox, guarded.name)).reason).toContain('PodDisruptionBudget');
     });
     expect(only(await podsOf(sandbox, 'database')).metadata.name).toBe(guardedPod);
-    await sandbox.remove('poddisruptionbudgets', 'database');
+    // Their pods' successors may land on any node, and must not block its drain later.
+    for (const app of ['database', 'stubborn']) await sandbox.remove('poddisruptionbudgets', app);
     await eventually(async () => expect(await sandbox.get('nodeclaims', guarded.name)).toBeUndefined());
 
     const held = await answerWith(sandbox, 'began before the takeover', 'explain', 'ec2nodeclass/retired');
