@@ -5,15 +5,15 @@ import { EventRecorder } from '../activities/kube/events.js';
 import type { Services } from '../activities/services.js';
 import { CRD_NAMES } from '../core/api/names.js';
 import type { Settings } from '../core/settings/parse.js';
-import { loadDuties, type Duty, type DutyContext } from './duty.js';
+import { dutyContextOf } from './duty-context.js';
+import { loadDuties, type Duty } from './duty.js';
 import { Leadership } from './leadership.js';
 import { listen } from './listen.js';
 import { meterAwsCalls } from './metrics/aws-calls.js';
 import { healthServer, metricsServer } from './probes.js';
 import { connectKube, connectServices, createLogger } from './services.js';
 import { Takeover } from './takeover.js';
-import { createWorker } from './temporal-worker.js';
-import { Temporal } from './temporal.js';
+import type { Temporal } from './temporal.js';
 
 /** The whole controller. Returns after `stop`, and throws if it cannot start. */
 export async function runController(settings: Settings, access: ConnectionOptions, stop: AbortSignal): Promise<void> {
@@ -27,10 +27,15 @@ export async function runController(settings: Settings, access: ConnectionOption
   const metricsPort = await listen(metricsServer(), settings, 'metricsPort');
 
   const kube = connectKube(settings, access);
+  const namespace = settings.leaderElectionNamespace ?? settings.joinerNamespace;
+  const leadership = new Leadership(kube, { name: settings.leaderElectionName, namespace }, log);
+  if (!settings.disableLeaderElection) await leadership.noteVacancy();
   const assertFree = (): void => takeover.assertFree();
-  const [unguarded, temporal, duties] = await Promise.all([
+  // The API server makes the first lists while the rest of the code loads.
+  const [unguarded, temporal, { createWorker }, duties] = await Promise.all([
     connectServices(settings, kube, log, { onCall: meterAwsCalls(), guard: assertFree }),
-    Temporal.connect(settings),
+    import('./temporal.js').then(({ Temporal }) => Temporal.connect(settings)),
+    import('./temporal-worker.js'),
     loadDuties(),
   ]);
   const takeover: Takeover = new Takeover(unguarded);
@@ -39,19 +44,11 @@ export async function runController(settings: Settings, access: ConnectionOption
   const whyHeld = (): string | undefined => takeover.whyHeld;
   const services = { ...unguarded, kube: guarded, events: new EventRecorder(guarded, log), whyHeld };
 
-  const namespace = settings.leaderElectionNamespace ?? settings.joinerNamespace;
-  const leadership = new Leadership(kube, { name: settings.leaderElectionName, namespace }, log);
   const leads = (term: AbortSignal): boolean => !term.aborted && (settings.disableLeaderElection || leadership.isHeld);
 
   const startDuties = async (runsOn: Duty['runsOn'], signal: AbortSignal): Promise<void> => {
     setMaxListeners(0, signal);
-    const mayDecide = (): boolean => leads(signal) && !whyHeld() && services.cache.isCurrent && temporal.isReachable;
-    // A leader can be frozen after it has asked `mayDecide`, so each write asks again as it leaves.
-    const mayWrite = (): void => {
-      if (runsOn !== 'spokesman') assertFree();
-      if (runsOn !== 'everyReplica' && !leads(signal)) throw new Error('this replica no longer leads');
-    };
-    const context: DutyContext = { ...services, kube: kube.guardedBy(mayWrite), temporal, signal, mayDecide };
+    const context = dutyContextOf({ services, kube, temporal, takeover, leads }, runsOn, signal);
     for (const duty of duties.filter((each) => each.runsOn === runsOn)) {
       if (!signal.aborted) await duty.start(context);
       // Many begin with a look at every pod, and the Lease must be renewed meanwhile.
@@ -63,19 +60,19 @@ export async function runController(settings: Settings, access: ConnectionOption
 
   let fail: (error: unknown) => void;
   const failure = new Promise((_, reject) => (fail = reject));
-  const lead = (term: AbortSignal): void => {
+  const lead = (term: AbortSignal, followsVacancy = false): void => {
     // A write that was refused in a lapse of the Lease is no fault: the next term starts the duties anew.
     const failWithin = (signal: AbortSignal) => (error: unknown) => {
       if (leads(signal)) fail(error);
       else if (!signal.aborted) leadership.endTerm();
     };
     startDuties('spokesman', term).catch(failWithin(term));
+    // The last leader's final claims must be in sight before this one plans. If it left before the first list, they are.
+    let seesLastClaims = followsVacancy && !whyHeld();
     takeover.whileFree(term, (signal) => {
-      // The last leader's final claims must be in sight before this one plans.
-      services.cache.claims
-        .refresh()
-        .then(() => startDuties('leader', signal))
-        .catch(failWithin(signal));
+      const listed = seesLastClaims ? Promise.resolve() : services.cache.claims.refresh();
+      seesLastClaims = false;
+      listed.then(() => startDuties('leader', signal)).catch(failWithin(signal));
     });
   };
   if (settings.disableLeaderElection) lead(stop);

@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { hostname } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from 'pino';
-import type { KubeClient } from '../activities/kube/client.js';
+import type { KubeClient, Patch } from '../activities/kube/client.js';
 import { hasStatus } from '../activities/kube/connection.js';
 import { KINDS } from '../activities/kube/kinds.js';
 import type { Lease } from '../core/api/kubernetes.js';
@@ -33,6 +33,9 @@ export class Leadership {
   private renewedAtMs = -Infinity;
   private seen: { version?: string; atMs: number } = { atMs: 0 };
   private term: AbortController | undefined;
+  /** The version at which `noteVacancy` found the Lease vacant. */
+  private vacantVersion: string | undefined;
+  private tookVacancy = false;
 
   constructor(
     private readonly kube: KubeClient,
@@ -45,8 +48,17 @@ export class Leadership {
     return performance.now() - this.renewedAtMs < STAND_DOWN_MS;
   }
 
-  /** Calls `lead` at the start of each term, with a signal that aborts at its end. Gives the Lease up on `stop`. */
-  async contend(stop: AbortSignal, lead: (term: AbortSignal) => void): Promise<void> {
+  /** Looks whether the last leader has gone already. A failure only costs the short cut that `contend` describes. */
+  async noteVacancy(): Promise<void> {
+    const lease = await this.kube.get(KINDS.lease, this.lease.name, this.lease.namespace).catch(() => undefined);
+    if (lease && isVacant(lease)) this.vacantVersion = lease.metadata.resourceVersion;
+  }
+
+  /**
+   * Calls `lead` at the start of each term, with a signal that aborts at its end, and with whether nobody has led since
+   * `noteVacancy`. Gives the Lease up on `stop`.
+   */
+  async contend(stop: AbortSignal, lead: (term: AbortSignal, followsVacancy: boolean) => void): Promise<void> {
     while (!stop.aborted) {
       await this.tryToHold().catch((error: unknown) => {
         if (!hasStatus(error, 409))
@@ -56,7 +68,7 @@ export class Leadership {
       if (this.isHeld && !this.term) {
         this.term = new AbortController();
         this.log.info({ lease: this.lease.name, identity: this.identity }, 'took the Lease');
-        lead(this.term.signal);
+        lead(this.term.signal, this.tookVacancy);
       }
       await sleep(this.isHeld ? RENEW_MS : STANDBY_MS, undefined, { signal: stop }).catch(() => {});
     }
@@ -82,18 +94,24 @@ export class Leadership {
     const found = await this.kube.get(KINDS.lease, this.lease.name, this.lease.namespace);
     // Only this process writes its identity, so while that stands nobody else has led.
     if (found?.spec.holderIdentity !== this.identity) this.endTerm();
+    const take = (current: Lease): Patch | undefined => {
+      this.tookVacancy = current.metadata.resourceVersion === this.vacantVersion;
+      return this.isFree(current) ? { spec } : undefined;
+    };
+    this.tookVacancy = false;
     const lease = found
-      ? await this.kube.update(KINDS.lease, found, (current) => (this.isFree(current) ? { spec } : undefined))
+      ? await this.kube.update(KINDS.lease, found, take)
       : await this.kube.create(KINDS.lease, { metadata: this.lease, spec });
     if (this.hasLapsedForLong) this.endTerm();
     this.renewedAtMs = lease.spec.holderIdentity === this.identity ? startedAtMs : -Infinity;
   }
 
-  private isFree({ metadata, spec: { holderIdentity, leaseDurationSeconds = LEASE_SECONDS } }: Lease): boolean {
+  private isFree(lease: Lease): boolean {
+    const { metadata, spec } = lease;
     if (metadata.resourceVersion !== this.seen.version)
       this.seen = { version: metadata.resourceVersion, atMs: performance.now() };
-    if (!holderIdentity || holderIdentity === this.identity || hasExited(holderIdentity)) return true;
-    return performance.now() - this.seen.atMs > leaseDurationSeconds * 1000;
+    if (spec.holderIdentity === this.identity || isVacant(lease)) return true;
+    return performance.now() - this.seen.atMs > (spec.leaseDurationSeconds ?? LEASE_SECONDS) * 1000;
   }
 
   private async release(): Promise<void> {
@@ -106,6 +124,8 @@ export class Leadership {
     );
   }
 }
+
+const isVacant = ({ spec }: Lease): boolean => !spec.holderIdentity || hasExited(spec.holderIdentity);
 
 /** A restarted process need not wait out its predecessor's Lease. In a container it even has the same process id. */
 function hasExited(identity: string): boolean {

@@ -37,6 +37,9 @@ export async function connectServices(
   cloudOptions: CloudOptions = {},
 ): Promise<Services> {
   const cache = new ClusterCache(kube, log, settings.joinerNamespace);
+  const cloud = connectCloud(settings, kube, log, cloudOptions);
+  // Awaited below, since a fault of Kubernetes is the one to name first.
+  cloud.catch(() => {});
   try {
     await cache.start();
   } catch (error) {
@@ -51,7 +54,7 @@ export async function connectServices(
     log,
     sight: new Sight(settings.outageGrace),
     events: new EventRecorder(kube, log),
-    cloud: await connectCloud(settings, kube, log, cloudOptions),
+    cloud: await cloud,
   };
 }
 

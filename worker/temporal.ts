@@ -1,4 +1,4 @@
-import { Client, Connection, WorkflowNotFoundError } from '@temporalio/client';
+import { Client, Connection, isGrpcDeadlineError, WorkflowNotFoundError } from '@temporalio/client';
 import { EventEmitter } from 'node:events';
 import type { DisruptionStart } from '../core/disruption/order.js';
 import type { Settings } from '../core/settings/parse.js';
@@ -66,30 +66,39 @@ export class Temporal {
     const searchAttributes = new SearchAttributes(connection, namespace);
     const client = new Client({ connection, namespace, interceptors: { workflow: [labelRuns(searchAttributes)] } });
     const temporal = new Temporal(client, searchAttributes, settings.clusterName);
-    let problem = await temporal.probe();
+    let failure = await temporal.tryCall();
     // Short of CPU, a process that is still loading its code misses the deadline through no fault of Temporal's.
-    for (let retry = 0; retry < 3 && problem?.includes('DEADLINE_EXCEEDED'); retry++) problem = await temporal.probe();
-    if (problem === undefined) return temporal;
+    for (let retry = 0; retry < 3 && isGrpcDeadlineError(failure); retry++) failure = await temporal.tryCall();
+    if (failure === undefined) return temporal;
     await connection.close();
-    throw new Error(`cannot use Temporal at ${temporalAddress}: ${refusal?.reason ?? problem}`);
+    throw new Error(`cannot use Temporal at ${temporalAddress}: ${refusal?.reason ?? describeCallFailure(failure)}`);
   }
 
   /** Returns what is wrong, if anything. */
   async probe(): Promise<string | undefined> {
+    const failure = await this.tryCall();
+    return failure === undefined ? undefined : describeCallFailure(failure);
+  }
+
+  /** Returns the error, if any. */
+  private async tryCall(): Promise<unknown> {
     const { workflowService, options } = this.client;
     const idBefore = this.namespaceId;
-    const problem = await this.withTimeout(
+    const failure = await this.withTimeout(
       () => workflowService.describeNamespace({ namespace: options.namespace }),
       4_000,
-    ).then(({ namespaceInfo, config }) => {
-      this.namespaceId = namespaceInfo?.id;
-      this.namespaceState = stateOf(namespaceInfo?.id, config);
-      return undefined;
-    }, describeCallFailure);
-    const isBack = problem === undefined && (!this.isReachable || this.namespaceId !== idBefore);
-    this.isReachable = problem === undefined;
+    ).then(
+      ({ namespaceInfo, config }) => {
+        this.namespaceId = namespaceInfo?.id;
+        this.namespaceState = stateOf(namespaceInfo?.id, config);
+        return undefined;
+      },
+      (error: unknown) => error,
+    );
+    const isBack = failure === undefined && (!this.isReachable || this.namespaceId !== idBefore);
+    this.isReachable = failure === undefined;
     if (isBack) this.news.emit('back');
-    return problem;
+    return failure;
   }
 
   workflowId(type: WorkflowType, name: string): string {

@@ -1,4 +1,5 @@
 import { createInterface } from 'node:readline';
+import { setImmediate } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
 import { hasFinalizer, isDeleting, type KubeObject, type ObjectRef } from '../../core/api/metadata.js';
@@ -89,13 +90,20 @@ export class KubeClient {
     { namespace, ...selectors }: Scope,
     visit: (item: unknown) => void,
   ): Promise<string | undefined> {
-    const query: Record<string, string | undefined> = { ...selectors, limit: String(PAGE_SIZE) };
+    const pageAfter = async (token?: string): Promise<z.infer<typeof pageSchema>> => {
+      const query = { ...selectors, limit: String(PAGE_SIZE), continue: token };
+      return pageSchema.parse(await this.connection.json({ path: pathOf(kind, { namespace }), query }));
+    };
     try {
-      for (;;) {
-        const page = pageSchema.parse(await this.connection.json({ path: pathOf(kind, { namespace }), query }));
-        page.items.forEach((item) => visit(item));
-        if (!page.metadata.continue) return page.metadata.resourceVersion;
-        query.continue = page.metadata.continue;
+      for (let page = await pageAfter(); ;) {
+        const { items, metadata } = page;
+        // The API server makes the next page while this one is visited.
+        const [next] = await Promise.all([
+          metadata.continue ? pageAfter(metadata.continue) : undefined,
+          setImmediate().then(() => items.forEach((item) => visit(item))),
+        ]);
+        if (!next) return metadata.resourceVersion;
+        page = next;
       }
     } catch (error) {
       if (hasStatus(error, 404)) return undefined;

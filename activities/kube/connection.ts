@@ -5,13 +5,16 @@ import http, { type ClientRequest, type IncomingMessage } from 'node:http';
 import https, { type RequestOptions } from 'node:https';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
-import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
 import { RequestBudget } from '../../core/ec2/request-budget.js';
 import { messageOf } from '../../core/errors.js';
 
 const CALL_TIMEOUT_MS = 30_000;
+/** The library reads its files each time that it is asked, which a burst of calls need not repeat. Tokens rotate. */
+const CREDENTIALS_KEPT_MS = 1_000;
+
+type Credentials = RequestOptions & { headers: Record<string, string> };
 
 export interface ConnectionOptions {
   kubeconfig?: string;
@@ -61,6 +64,7 @@ export class KubeConnection {
   private readonly transport: typeof http | typeof https;
   private readonly agent: http.Agent;
   private readonly budget: RequestBudget | undefined;
+  private known: { credentials: Credentials; untilMs: number } | undefined;
 
   constructor(options: ConnectionOptions = {}) {
     this.config = loadKubeConfig(options);
@@ -86,7 +90,7 @@ export class KubeConnection {
   async json(call: Call): Promise<unknown> {
     await this.waitForBudget();
     const response = await this.open({ signal: AbortSignal.timeout(call.timeoutMs ?? CALL_TIMEOUT_MS), ...call });
-    return JSON.parse(await text(response));
+    return JSON.parse(await textOf(response));
   }
 
   /** The reply as a stream. Throws a KubeError unless the status is 2xx. */
@@ -94,17 +98,18 @@ export class KubeConnection {
     const url = new URL(this.server + path);
     for (const [name, value] of Object.entries(query)) if (value !== undefined) url.searchParams.set(name, value);
     const payload = body === undefined ? '' : JSON.stringify(body);
+    const credentials = await this.credentials();
     const options: RequestOptions = {
+      ...credentials,
       method,
       signal,
       headers: {
+        ...credentials.headers,
         'user-agent': 'joiner',
         'content-type': method === 'PATCH' ? 'application/merge-patch+json' : 'application/json',
         'content-length': Buffer.byteLength(payload),
       },
     };
-    await this.config.applyToHTTPSOptions(options);
-    if (!this.config.getCurrentCluster()?.proxyUrl) options.agent = this.agent;
 
     const response = await new Promise<IncomingMessage>((resolve, reject) => {
       const request = this.transport
@@ -122,7 +127,7 @@ export class KubeConnection {
         });
     });
     const status = response.statusCode ?? 0;
-    if (status >= 300) throw new KubeError(status, refusalIn(await text(response)));
+    if (status >= 300) throw new KubeError(status, refusalIn(await textOf(response)));
     return response;
   }
 
@@ -135,11 +140,24 @@ export class KubeConnection {
     this.agent.destroy();
   }
 
+  private async credentials(): Promise<Credentials> {
+    if (this.known && performance.now() < this.known.untilMs) return this.known.credentials;
+    const credentials: Credentials = { headers: {} };
+    await this.config.applyToHTTPSOptions(credentials);
+    if (!this.config.getCurrentCluster()?.proxyUrl) credentials.agent = this.agent;
+    this.known = { credentials, untilMs: performance.now() + CREDENTIALS_KEPT_MS };
+    return credentials;
+  }
+
   private async waitForBudget(): Promise<void> {
     const nowMs = Date.now();
     const waitMs = (this.budget?.reserveSlot(nowMs) ?? nowMs) - nowMs;
     if (waitMs > 0) await sleep(waitMs);
   }
+}
+
+async function textOf(response: IncomingMessage): Promise<string> {
+  return Buffer.concat((await response.toArray()) as Buffer[]).toString();
 }
 
 function connected(request: ClientRequest): Promise<void> {

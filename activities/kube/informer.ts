@@ -75,6 +75,10 @@ export class Informer<T extends KubeObject> {
     return key === undefined ? undefined : this.objects.get(key);
   }
 
+  get size(): number {
+    return this.objects.size;
+  }
+
   list(): T[] {
     return [...this.objects.values()];
   }

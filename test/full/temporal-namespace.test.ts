@@ -2,6 +2,8 @@
 import { expect, test } from '@jest/globals';
 import type { Connection } from '@temporalio/client';
 import { msToTs, optionalTsToMs } from '@temporalio/common';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { signalProcess } from '../../infra/sandbox/processes.js';
 import { eventually } from '../support/eventually.js';
 import { claimStatus, claimWorkflow, emptyFleet, only, runningPods, settledClaims } from '../support/fleet.js';
 import { deployment, nodeClass, nodePool } from '../support/manifests.js';
@@ -70,4 +72,13 @@ test("a disruption is found by its cause, and counted under Karpenter's names", 
   const decision = { decision: 'delete', reason: 'empty', consolidation_type: 'empty' };
   expect(valueOf(metrics, 'karpenter_voluntary_disruption_decisions_total', decision)).toBe(1);
   expect(valueOf(metrics, 'karpenter_nodeclaims_disrupted_total', { reason: 'empty', nodepool: 'default' })).toBe(1);
+});
+
+test('a start outlasts calls that miss their deadline', async () => {
+  const signal = (name: NodeJS.Signals) => signalProcess(sandbox.folder.filesOf('temporal').pidFile, name);
+  await sandbox.controller.kill();
+  signal('SIGSTOP');
+  // The search for a refusal and the first probe take 10 s to give up.
+  const [controller] = await Promise.all([sandbox.startController(), sleep(16_000).then(() => signal('SIGCONT'))]);
+  expect(valueOf(await scrape(controller), 'joiner_temporal_up')).toBe(1);
 });

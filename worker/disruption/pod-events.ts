@@ -4,6 +4,7 @@ import { createdAtMs, isDeleting } from '../../core/api/metadata.js';
 import type { NodeClaim } from '../../core/api/nodeclaim.js';
 import { isWorkload, type Pod } from '../../core/api/pod.js';
 import type { DutyContext } from '../duty.js';
+import { headStart } from '../fleet-pace.js';
 import { WorkQueue } from '../work-queue.js';
 
 /** A node's pods come and go in bursts, and one write does for each burst. */
@@ -15,8 +16,9 @@ const hostOf = (pod: Pod | undefined): string | undefined => (pod && isWorkload(
 /**
  * Keeps `status.lastPodEventTime`, and returns the exact times, by claim name, which it keeps up to date. No event is
  * later than its claim's stamp by more than the time between stamps, so a new leader assumes that much.
+ * It listens at once, and returns after the head start.
  */
-export function trackPodEvents(context: DutyContext): Record<string, number> {
+export async function trackPodEvents(context: DutyContext): Promise<Record<string, number>> {
   const { kube, cache, signal } = context;
   const lastEventMs = Object.create(null) as Record<string, number>;
   const stamps = new WorkQueue(context, 'stamp a pod event', async (name) => {
@@ -43,8 +45,7 @@ export function trackPodEvents(context: DutyContext): Record<string, number> {
   }
   let isLive = false;
   cache.pods.subscribe(signal, (pod, previous) => {
-    if (hostOf(pod) === hostOf(previous)) return;
-    note(hostOf(pod) ?? hostOf(previous), isLive || !pod ? Date.now() : boundAtMs(pod));
+    if (isLive && hostOf(pod) !== hostOf(previous)) note(hostOf(pod) ?? hostOf(previous), Date.now());
   });
   isLive = true;
   cache.claims.subscribe(signal, (claim, previous) => {
@@ -52,6 +53,8 @@ export function trackPodEvents(context: DutyContext): Record<string, number> {
     delete lastEventMs[previous.metadata.name];
     seenMs.delete(previous.metadata.name);
   });
+  await headStart(cache);
+  for (const pod of cache.pods.list()) note(hostOf(pod), boundAtMs(pod));
   return lastEventMs;
 }
 

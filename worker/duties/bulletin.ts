@@ -10,6 +10,7 @@ import {
 import { isLaunched, Purchases } from '../../core/scheduling/machines.js';
 import type { Snapshot } from '../../core/scheduling/snapshot.js';
 import type { Duty, DutyContext } from '../duty.js';
+import { pacedMs } from '../fleet-pace.js';
 import { usesTls } from '../temporal-connection.js';
 import { repeat, WorkQueue } from '../work-queue.js';
 
@@ -23,7 +24,8 @@ export const duty: Duty = {
     const { cache, settings, signal } = context;
     const queue = new WorkQueue(context, 'publish the bulletin', () => publish(context));
     cache.claims.subscribe(signal, (claim, previous) => {
-      if (claim?.status?.providerID && !previous?.status?.providerID) queue.add(BULLETIN_NAME, DEBOUNCE_MS);
+      if (claim?.status?.providerID && !previous?.status?.providerID)
+        queue.add(BULLETIN_NAME, pacedMs(cache, DEBOUNCE_MS));
     });
     cache.crds.nodeClass.subscribe(signal, () => queue.add(BULLETIN_NAME));
     repeat(context, 'publish the bulletin', settings.awsRefreshInterval, () => queue.add(BULLETIN_NAME));

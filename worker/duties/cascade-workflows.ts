@@ -4,6 +4,7 @@ import { FINALIZERS } from '../../core/api/names.js';
 import type { NodeClaim } from '../../core/api/nodeclaim.js';
 import { claimNews, ordersOf } from '../../core/termination/cascade.js';
 import type { Duty, DutyContext } from '../duty.js';
+import { pacedMs } from '../fleet-pace.js';
 import { keepWorkflows } from '../kept-workflows.js';
 import type { WorkflowType } from '../temporal.js';
 
@@ -63,7 +64,7 @@ function follow<T extends KubeObject>(
       return isCascading(parent) ? refOf(parent) : undefined;
     },
   });
-  const wakeThose = (concerns: (parent: T) => boolean, delayMs = DEBOUNCE_MS): void => {
+  const wakeThose = (concerns: (parent: T) => boolean, delayMs = pacedMs(cache, DEBOUNCE_MS)): void => {
     for (const parent of parents.list())
       if (isCascading(parent) && concerns(parent)) wakes.add(parent.metadata.name, delayMs);
   };

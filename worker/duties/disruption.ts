@@ -8,7 +8,7 @@ import { onRelevantChange } from '../disruption/changes.js';
 import { trackPodEvents } from '../disruption/pod-events.js';
 import { Reasons } from '../disruption/reasons.js';
 import { startDisruption } from '../disruption/workflows.js';
-import type { Duty } from '../duty.js';
+import type { Duty, DutyContext } from '../duty.js';
 import { WorkQueue } from '../work-queue.js';
 
 const DEBOUNCE_MS = 1_000;
@@ -25,40 +25,45 @@ const PLANNER = new URL('../../core/disruption/plan-disruption.js', import.meta.
 export const duty: Duty = {
   runsOn: 'leader',
   start(context) {
-    const { cache, signal } = context;
-    const plan = inThread<typeof planDisruption>(PLANNER, 'planDisruption', signal);
-    const lastPodEventMs = trackPodEvents(context);
-    const reasons = new Reasons(context);
-    let restsUntilMs = 0;
-
-    /** Returns when to look again if nothing changes. */
-    async function pass(): Promise<number | undefined> {
-      const startedAtMs = Date.now();
-      if (startedAtMs < restsUntilMs) return restsUntilMs;
-      if (!context.mayDecide()) return startedAtMs + DEBOUNCE_MS;
-      if (cache.claims.list().length === 0) return undefined;
-      const input = await gatherDisruptionInput(context, lastPodEventMs);
-      const awaitedUntilMs = marksAwaitedUntilMs(input.snapshot.claims, input.snapshot.nowMs);
-      if (awaitedUntilMs !== undefined) return awaitedUntilMs;
-
-      const decided = await plan(input);
-      restsUntilMs = Date.now() + Math.min(REST_FACTOR * (Date.now() - input.snapshot.nowMs), MAX_REST_MS);
-      for (const move of decided.moves.slice(0, MAX_MOVES_AT_ONCE)) {
-        if (!context.mayDecide()) return Date.now() + DEBOUNCE_MS;
-        await startDisruption(context, move, input);
-      }
-      return earliest(
-        decided.reviewAtMs,
-        nextExpiryMs(input.snapshot),
-        reasons.show(input, decided),
-        Date.now() + REVIEW_AT_LEAST_EVERY_MS,
-      );
-    }
-
-    const passes = new WorkQueue(context, 'plan disruption', async (key) => {
-      const againAtMs = await pass();
-      if (againAtMs !== undefined) passes.add(key, Math.max(0, againAtMs - Date.now()));
-    });
-    onRelevantChange(context, () => passes.add('cluster', DEBOUNCE_MS));
+    void trackPodEvents(context).then(
+      (lastPodEventMs) => context.signal.aborted || keepPlanning(context, lastPodEventMs),
+    );
   },
 };
+
+function keepPlanning(context: DutyContext, lastPodEventMs: Record<string, number>): void {
+  const { cache, signal } = context;
+  const plan = inThread<typeof planDisruption>(PLANNER, 'planDisruption', signal);
+  const reasons = new Reasons(context);
+  let restsUntilMs = 0;
+
+  /** Returns when to look again if nothing changes. */
+  async function pass(): Promise<number | undefined> {
+    const startedAtMs = Date.now();
+    if (startedAtMs < restsUntilMs) return restsUntilMs;
+    if (!context.mayDecide()) return startedAtMs + DEBOUNCE_MS;
+    if (cache.claims.list().length === 0) return undefined;
+    const input = await gatherDisruptionInput(context, lastPodEventMs);
+    const awaitedUntilMs = marksAwaitedUntilMs(input.snapshot.claims, input.snapshot.nowMs);
+    if (awaitedUntilMs !== undefined) return awaitedUntilMs;
+
+    const decided = await plan(input);
+    restsUntilMs = Date.now() + Math.min(REST_FACTOR * (Date.now() - input.snapshot.nowMs), MAX_REST_MS);
+    for (const move of decided.moves.slice(0, MAX_MOVES_AT_ONCE)) {
+      if (!context.mayDecide()) return Date.now() + DEBOUNCE_MS;
+      await startDisruption(context, move, input);
+    }
+    return earliest(
+      decided.reviewAtMs,
+      nextExpiryMs(input.snapshot),
+      reasons.show(input, decided),
+      Date.now() + REVIEW_AT_LEAST_EVERY_MS,
+    );
+  }
+
+  const passes = new WorkQueue(context, 'plan disruption', async (key) => {
+    const againAtMs = await pass();
+    if (againAtMs !== undefined) passes.add(key, Math.max(0, againAtMs - Date.now()));
+  });
+  onRelevantChange(context, () => passes.add('cluster', DEBOUNCE_MS));
+}

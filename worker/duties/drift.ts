@@ -17,6 +17,7 @@ import {
   type SpecHash,
 } from '../../core/disruption/hash-records.js';
 import type { Duty, DutyContext } from '../duty.js';
+import { headStart, pacedMs } from '../fleet-pace.js';
 import { InstanceMemory } from '../instance-memory.js';
 import { caBundleOf } from '../services.js';
 import { repeat, WorkQueue } from '../work-queue.js';
@@ -35,7 +36,8 @@ export const duty: Duty = {
     await inheritHashes(context, KINDS.nodeClass, cache.classes.list(), (each) => hashOfClass(each, caBundle));
 
     const watch = new DriftWatch(context, caBundle);
-    const queue = new WorkQueue(context, 'look for drift', (poolName) => watch.review(poolName));
+    const turn = headStart(cache);
+    const queue = new WorkQueue(context, 'look for drift', (poolName) => turn.then(() => watch.review(poolName)));
     const reviewAll = (): void => cache.pools.list().forEach(({ metadata }) => queue.add(metadata.name));
     cache.pools.subscribe(signal, (pool, previous) => {
       if (pool?.metadata.generation !== previous?.metadata.generation) queue.add((pool ?? previous)!.metadata.name);
@@ -43,7 +45,8 @@ export const duty: Duty = {
     cache.classes.subscribe(signal, reviewAll);
     cache.claims.subscribe(signal, (claim, previous) => {
       const poolName = labelOf(claim, LABELS.nodePool);
-      if (poolName && driftState(claim) !== driftState(previous)) queue.add(poolName, CLAIM_DEBOUNCE_MS);
+      if (poolName && driftState(claim) !== driftState(previous))
+        queue.add(poolName, pacedMs(cache, CLAIM_DEBOUNCE_MS));
     });
     repeat(context, 'look for drift', settings.awsRefreshInterval, reviewAll);
   },

@@ -2,6 +2,7 @@ import { endLostClaims, releaseStrandedNodes } from '../../activities/housekeepi
 import { OrphanCollector } from '../../activities/housekeeping/orphans.js';
 import { messageOf } from '../../core/errors.js';
 import type { Duty } from '../duty.js';
+import { headStart } from '../fleet-pace.js';
 import { repeat } from '../work-queue.js';
 
 /** In refresh intervals. */
@@ -17,7 +18,9 @@ export const duty: Duty = {
     const orphans = new OrphanCollector(context);
     signal.addEventListener('abort', () => orphans.stop());
 
+    const turn = headStart(cache);
     repeat(context, "list the cluster's instances", settings.awsRefreshInterval, async () => {
+      await turn;
       if (!seesClaims()) return;
       const fleet = await cloud.ownedInstances();
       const warn = (task: string) => (error: unknown) => log.warn({ error: messageOf(error) }, `cannot ${task}`);

@@ -15,6 +15,7 @@ import {
 } from '../../core/lifecycle/pool-health.js';
 import { poolUsage } from '../../core/scheduling/machines.js';
 import type { Duty, DutyContext } from '../duty.js';
+import { pacedMs } from '../fleet-pace.js';
 import { WorkQueue } from '../work-queue.js';
 
 const COUNTER_DEBOUNCE_MS = 1_000;
@@ -49,7 +50,7 @@ export const duty: Duty = {
       const outcome = claim && previous && isOwnedBy(claim, pool) ? outcomeOf(claim, previous) : undefined;
       if (outcome) healthByName.get(pool.metadata.name)?.news.push(outcome);
       // A failure must be on the pool before the planner tries the same pods again.
-      queue.add(pool.metadata.name, outcome?.kind === 'failed' ? 0 : COUNTER_DEBOUNCE_MS);
+      queue.add(pool.metadata.name, outcome?.kind === 'failed' ? 0 : pacedMs(cache, COUNTER_DEBOUNCE_MS));
     });
   },
 };

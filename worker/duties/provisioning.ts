@@ -44,6 +44,8 @@ export const duty: Duty = {
     cache.pools.subscribe(signal, (pool, previous) => {
       if (pool && isReady(pool) && !(previous && isReady(previous))) window.open();
     });
+    // What a new leader finds waiting has waited long enough.
+    passes.add('cluster');
     repeat(context, 'provision', REPLAN_MS, () => window.open());
   },
 };

@@ -14,6 +14,7 @@ import { ROLLOUT, rolloutOf, targetOf, type Source } from '../../core/rollout/re
 import { reviewRollout } from '../../core/rollout/review.js';
 import { onChange } from '../disruption/changes.js';
 import type { Duty, DutyContext } from '../duty.js';
+import { pacedMs } from '../fleet-pace.js';
 import { WorkQueue } from '../work-queue.js';
 
 const DEBOUNCE_MS = 300;
@@ -39,7 +40,7 @@ export const duty: Duty = {
       if (nodeClass) await endDoomedClaims(context, nodeClass);
     });
 
-    const look = (name: string | undefined): void => void (name && queue.add(name, DEBOUNCE_MS));
+    const look = (name: string | undefined): void => void (name && queue.add(name, pacedMs(cache, DEBOUNCE_MS)));
     const lookAtAll = (): void => cache.pools.list().forEach(({ metadata }) => look(metadata.name));
     const orders = ({ metadata }: KubeObject): unknown => [metadata.generation, metadata.annotations];
     onChange(cache.pools, signal, orders, ({ metadata }) => look(metadata.name));

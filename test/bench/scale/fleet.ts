@@ -1,6 +1,8 @@
 // What the scale benchmark does to a sandbox.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
+import { isDeleting } from '../../../core/api/metadata.js';
+import type { NodeClaim } from '../../../core/api/nodeclaim.js';
 import { tolerate } from '../../../infra/sandbox/kube-api.js';
 import { conditionOf, type Pod } from '../../../infra/sandbox/kube-types.js';
 import { Mirror } from '../../../infra/sandbox/kubelets/watch.js';
@@ -124,11 +126,12 @@ export async function restartMs(sandbox: Sandbox, podName: string): Promise<numb
 
 /** Returns the name of its node. */
 async function deleteOneClaim(sandbox: Sandbox): Promise<string> {
-  const claim = await sampleOf<{ metadata: { name: string }; status?: { nodeName?: string } }>(
-    sandbox,
-    '/apis/karpenter.sh/v1/nodeclaims',
-  );
-  const { metadata, status } = claim.find((each) => !('deletionTimestamp' in each.metadata) && each.status?.nodeName)!;
+  const { metadata, status } = await eventually(async () => {
+    const claims = await sampleOf<NodeClaim>(sandbox, '/apis/karpenter.sh/v1/nodeclaims');
+    const serving = claims.find((claim) => !isDeleting(claim) && claim.status?.nodeName);
+    if (!serving) throw new Error('no NodeClaim has a node');
+    return serving;
+  });
   await sandbox.remove('nodeclaims', metadata.name);
   return status!.nodeName!;
 }

@@ -1,19 +1,13 @@
 import { afterEach, beforeEach, expect, test } from '@jest/globals';
-import { once } from 'node:events';
-import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
-import { createServer, type Server } from 'node:http';
-import type { AddressInfo } from 'node:net';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
-import { KubeClient } from '../../../activities/kube/client.js';
-import { KubeConnection } from '../../../activities/kube/connection.js';
+import type { KubeClient } from '../../../activities/kube/client.js';
 import { KINDS } from '../../../activities/kube/kinds.js';
+import { clientOf } from '../../support/stand-in-api.js';
 
 /** The size of the connection's pool. */
 const SOCKETS = 96;
 const object = { metadata: { name: 'one', namespace: 'default', uid: 'u' } };
 
-let server: Server;
+let close: () => void;
 let kube: KubeClient;
 let guarded: KubeClient;
 let received: string[];
@@ -22,31 +16,17 @@ let onRequest: () => void;
 
 beforeEach(async () => {
   [received, isAllowed, onRequest] = [[], true, () => {}];
-  server = createServer((request, response) => {
+  ({ kube, close } = await clientOf((request) => {
     received.push(`${request.method}`);
     onRequest();
-    response.end(JSON.stringify(object));
-  });
-  await once(server.listen(0, '127.0.0.1'), 'listening');
-  const folder = mkdtempSync(join(tmpdir(), 'joiner-guard-'));
-  const kubeconfig = join(folder, 'kubeconfig');
-  const cluster = {
-    server: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
-    'insecure-skip-tls-verify': true,
-  };
-  const contexts = [{ name: 'test', context: { cluster: 'test' } }];
-  writeFileSync(kubeconfig, JSON.stringify({ clusters: [{ name: 'test', cluster }], contexts }));
-  kube = new KubeClient(new KubeConnection({ kubeconfig, context: 'test' }));
-  rmSync(folder, { recursive: true });
+    return object;
+  }));
   guarded = kube.guardedBy(() => {
     if (!isAllowed) throw new Error('not now');
   });
 });
 
-afterEach(() => {
-  kube.connection.close();
-  server.close();
-});
+afterEach(() => close());
 
 test('a guard stops every kind of write, and no read', async () => {
   isAllowed = false;
