@@ -1,5 +1,6 @@
 import type { ObjectRef } from '../core/api/metadata.js';
 import type { DutyContext } from './duty.js';
+import { runLister } from './run-lister.js';
 import type { WorkflowType } from './temporal.js';
 import { repeat, WorkQueue } from './work-queue.js';
 
@@ -28,13 +29,15 @@ export function keepWorkflows(context: DutyContext, kept: KeptWorkflows): WorkQu
     const ref = kept.find(name);
     return ref ? temporal.wake(kept.type, ref) : temporal.wakeIfRunning(temporal.workflowId(kept.type, name));
   });
+  const wanted = (): string[] => kept.names().filter((name) => kept.find(name));
+  const running = runLister(temporal, kept.type);
   let sweepsBehind = new Map<string, number>();
   sweepRuns(context, `sweep the ${kept.type} workflows`, async () => {
-    const unclaimed = await temporal.running(kept.type);
+    const unclaimed = await running(new Set(wanted().map((name) => temporal.workflowId(kept.type, name))));
     const before = sweepsBehind;
     sweepsBehind = new Map();
     let resting = 0;
-    for (const name of kept.names().filter((candidate) => kept.find(candidate))) {
+    for (const name of wanted()) {
       const isRunning = unclaimed.delete(temporal.workflowId(kept.type, name));
       if (kept.isBehind?.(name)) sweepsBehind.set(name, (before.get(name) ?? 0) + 1);
       // Ever more rarely, since a workflow that is behind because Temporal is busy is only slowed by signals.

@@ -129,12 +129,16 @@ export class Temporal {
 
   /** The ids of the running workflows of a type. The list lags a little behind the truth. */
   running(type: WorkflowType): Promise<Set<string>> {
-    const query = `WorkflowType = '${type}' AND TaskQueue = '${this.taskQueue}' AND ExecutionStatus = 'Running'`;
+    const query = this.runningQuery(type);
     return this.withTimeout(async () => {
       const ids = new Set<string>();
       for await (const { workflowId } of this.client.workflow.list({ query, pageSize: 1_000 })) ids.add(workflowId);
       return ids;
     }, LIST_TIMEOUT_MS);
+  }
+
+  async countRunning(type: WorkflowType): Promise<number> {
+    return (await this.withTimeout(() => this.client.workflow.count(this.runningQuery(type)))).count;
   }
 
   close(): Promise<void> {
@@ -143,6 +147,10 @@ export class Temporal {
 
   withTimeout<T>(call: () => Promise<T>, timeoutMs = CALL_TIMEOUT_MS): Promise<T> {
     return this.client.withDeadline(Date.now() + timeoutMs, call);
+  }
+
+  private runningQuery(type: WorkflowType): string {
+    return `WorkflowType = '${type}' AND TaskQueue = '${this.taskQueue}' AND ExecutionStatus = 'Running'`;
   }
 
   private startOptions(type: WorkflowType, name: string) {

@@ -1,7 +1,7 @@
 // Joiner with 1,000 nodes and 10,000 pods, on one sandbox. docs/performance.md has the last figures.
 import { Sandbox } from '../support/sandbox-stack.js';
 import { report } from './report.js';
-import { fill, openPool, restartMs, thinOut } from './scale/fleet.js';
+import { fill, openPool, thinOut } from './scale/fleet.js';
 import { megabytesOf } from './scale/meters.js';
 import {
   compare,
@@ -11,6 +11,7 @@ import {
   measureChurn,
   measureLaunchDelay,
   measureRest,
+  measureRestarts,
   SMALL_FLEET,
 } from './scale/stages.js';
 
@@ -43,7 +44,7 @@ try {
   await fill(sandbox, LARGE_FLEET);
   await measureRest(sandbox);
   report('memory until then, peak MB', megabytesOf(sandbox.controller.pid).peak, 800);
-  report('restart to work resumed, s', (await restartMs(sandbox, 'restart')) / 1000, 15);
+  await measureRestarts(sandbox);
   report('unschedulable pod to CreateFleet, ms, in this fleet', await measureLaunchDelay(sandbox, 'later', 5), 1_000);
   await measureChurn(sandbox);
   await thinOut(sandbox);

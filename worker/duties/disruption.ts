@@ -25,9 +25,9 @@ const PLANNER = new URL('../../core/disruption/plan-disruption.js', import.meta.
 export const duty: Duty = {
   runsOn: 'leader',
   start(context) {
-    void trackPodEvents(context).then(
-      (lastPodEventMs) => context.signal.aborted || keepPlanning(context, lastPodEventMs),
-    );
+    void trackPodEvents(context).then((lastPodEventMs) => {
+      if (!context.signal.aborted) keepPlanning(context, lastPodEventMs);
+    });
   },
 };
 

@@ -9,6 +9,7 @@ import { Mirror } from '../../../infra/sandbox/kubelets/watch.js';
 import { eventually } from '../../support/eventually.js';
 import { deployment, nodeClass, nodePool, pod } from '../../support/manifests.js';
 import type { Sandbox } from '../../support/sandbox-stack.js';
+import { cpuSecondsBetween, cpuSecondsByPart } from './meters.js';
 
 const PODS_PER_NODE = 10;
 const PATIENCE = { timeoutMs: 30 * 60_000, intervalMs: 500 };
@@ -104,13 +105,13 @@ export async function launchDelaysMs(sandbox: Sandbox, names: string[]): Promise
 }
 
 /** Kills the controller, leaves it a pod and a deleted claim, and times a new one until it has acted on both. */
-export async function restartMs(sandbox: Sandbox, podName: string): Promise<number> {
+export async function restart(sandbox: Sandbox, podName: string) {
   const { env } = sandbox.controller;
   await sandbox.controller.kill('SIGKILL');
   await sandbox.apply(pod({ name: podName, ...BIG }));
   const nodeName = await deleteOneClaim(sandbox);
 
-  const startedAtMs = Date.now();
+  const [cpuBefore, startedAtMs] = [cpuSecondsByPart(sandbox), Date.now()];
   const starting = sandbox.startController(env);
   const isDraining = async () => {
     const node = await sandbox.get('nodes', nodeName);
@@ -119,9 +120,10 @@ export async function restartMs(sandbox: Sandbox, podName: string): Promise<numb
   await until('the drain has begun', isDraining, 200);
   const drainedAtMs = Date.now();
   const resumedAtMs = Math.max(drainedAtMs, await nextCreateFleetMs(sandbox, startedAtMs));
+  const cpuSeconds = cpuSecondsBetween(cpuBefore, cpuSecondsByPart(sandbox));
   await starting;
   await runs(sandbox, podName);
-  return resumedAtMs - startedAtMs;
+  return { seconds: (resumedAtMs - startedAtMs) / 1000, cpuSeconds };
 }
 
 /** Returns the name of its node. */

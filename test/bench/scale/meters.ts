@@ -32,6 +32,11 @@ export function cpuSecondsByPart({ folder }: Sandbox): Record<string, number> {
   );
 }
 
+/** A part that was not running before counts whole. */
+export function cpuSecondsBetween(before: Record<string, number>, after: Record<string, number>) {
+  return Object.fromEntries(Object.entries(after).map(([part, used]) => [part, used - (before[part] ?? 0)]));
+}
+
 export async function scrape({ controller }: Sandbox): Promise<string> {
   const ready = controller.logs().match(/^.*"msg":"ready".*$/m)?.[0] ?? '';
   const { metricsPort } = z.object({ metricsPort: z.number() }).parse(JSON.parse(ready));
@@ -47,6 +52,12 @@ function sumOf(metrics: string, series: RegExp): number {
 export async function kubernetesCalls({ kube }: Sandbox): Promise<number> {
   const metrics = await text(await kube.open('GET', '/metrics'));
   return sumOf(metrics, /^apiserver_flowcontrol_dispatched_requests_total.*flow_schema="[\w-]*service-accounts"/);
+}
+
+/** The sandbox's etcd is too old for the API server to answer a list from memory, so one node's pods cost all pods. */
+async function podsReadFromEtcd({ kube }: Sandbox): Promise<number> {
+  const metrics = await text(await kube.open('GET', '/metrics'));
+  return sumOf(metrics, /^apiserver_storage_list_fetched_objects_total.*resource="pods"/);
 }
 
 export async function awsCalls(sandbox: Sandbox): Promise<number> {
@@ -68,12 +79,14 @@ export interface Usage {
   kubernetesCalls: number;
   awsCalls: number;
   historyEvents: number;
+  podsReadFromEtcd: number;
   cpuSeconds: Record<string, number>;
 }
 
 /** What the work adds. The meters' own cost falls outside the time and the CPU. */
 export async function usageOf(sandbox: Sandbox, work: () => Promise<unknown>): Promise<Usage> {
-  const counts = () => Promise.all([kubernetesCalls(sandbox), awsCalls(sandbox), historyEvents(sandbox)]);
+  const counts = () =>
+    Promise.all([kubernetesCalls(sandbox), awsCalls(sandbox), historyEvents(sandbox), podsReadFromEtcd(sandbox)]);
   const before = await counts();
   const [cpuBefore, startedAtMs] = [cpuSecondsByPart(sandbox), Date.now()];
   await work();
@@ -84,6 +97,7 @@ export async function usageOf(sandbox: Sandbox, work: () => Promise<unknown>): P
     kubernetesCalls: after[0] - before[0],
     awsCalls: after[1] - before[1],
     historyEvents: after[2] - before[2],
-    cpuSeconds: Object.fromEntries(Object.entries(cpuAfter).map(([part, used]) => [part, used - cpuBefore[part]!])),
+    podsReadFromEtcd: after[3] - before[3],
+    cpuSeconds: cpuSecondsBetween(cpuBefore, cpuAfter),
   };
 }

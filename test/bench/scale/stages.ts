@@ -2,23 +2,42 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Sandbox } from '../../support/sandbox-stack.js';
 import { median, report } from '../report.js';
-import { churn, deleteClass, launch, launchDelaysMs, openPool } from './fleet.js';
+import { churn, deleteClass, launch, launchDelaysMs, openPool, restart } from './fleet.js';
 import { megabytesOf, scrape, usageOf, type Usage } from './meters.js';
 
 export const [SMALL_FLEET, LARGE_FLEET] = [100, 1_000];
 const MINUTE_MS = 60_000;
 const BATCH_WINDOW_MS = 1_000;
 const CHURN_MINUTES = 30;
+const RESTARTS = 3;
 
 async function measure(sandbox: Sandbox, title: string, work: () => Promise<unknown>): Promise<Usage> {
   const usage = await usageOf(sandbox, work);
   const { seconds, kubernetesCalls, awsCalls, historyEvents, cpuSeconds } = usage;
-  const cpu = Object.entries(cpuSeconds).map(([part, used]) => `${part} ${used.toFixed(0)}`);
   console.log(
     `${title}: ${seconds.toFixed(0)} s, ${kubernetesCalls} Kubernetes calls, ${awsCalls} AWS calls, ${historyEvents} history events`,
   );
-  console.log(`  CPU seconds: ${cpu.join(', ')}`);
+  printCpu(cpuSeconds);
+  console.log(`  pods that the API server read from etcd for lists: ${usage.podsReadFromEtcd}`);
   return usage;
+}
+
+function printCpu(cpuSeconds: Record<string, number>): void {
+  const parts = Object.entries(cpuSeconds).map(([part, used]) => `${part} ${used.toFixed(1)}`);
+  console.log(`  CPU seconds: ${parts.join(', ')}`);
+}
+
+export async function measureRestarts(sandbox: Sandbox): Promise<void> {
+  const times = [];
+  for (let index = 0; index < RESTARTS; index++) {
+    const { seconds, cpuSeconds } = await restart(sandbox, `restart-${index}`);
+    console.log(`restart: ${seconds.toFixed(1)} s`);
+    printCpu(cpuSeconds);
+    times.push(seconds);
+    // So that the next inherits only the work that is left for it.
+    await sleep(MINUTE_MS / 2);
+  }
+  report('restart to work resumed, median s', median(times), 15);
 }
 
 export async function measureLaunchDelay(sandbox: Sandbox, title: string, pods: number): Promise<number> {
@@ -40,7 +59,7 @@ export async function measureChurn(sandbox: Sandbox): Promise<void> {
   const { pid } = sandbox.controller;
   const megabytes: number[] = [];
   const sampler = setInterval(() => megabytes.push(megabytesOf(pid).now), 5_000);
-  const scraper = setInterval(() => void scrape(sandbox), 30_000);
+  const scraper = setInterval(() => void scrape(sandbox).catch(console.error), 30_000);
   const { nodes, pods } = await churn(sandbox, CHURN_MINUTES * MINUTE_MS);
   [sampler, scraper].forEach(clearInterval);
 
@@ -59,6 +78,7 @@ export function compare(title: string, small: Usage, large: Usage, waitSeconds: 
   report(`${title}, times the calls`, calls(large) / calls(small), 12);
   report(`${title}, times the history`, large.historyEvents / small.historyEvents, 12);
   report(`${title}, times the time (${(large.seconds / small.seconds).toFixed(1)} with EC2's budget)`, time, 12);
+  console.log(`${title}, times Joiner's CPU: ${(large.cpuSeconds.joiner! / small.cpuSeconds.joiner!).toFixed(1)}`);
 }
 
 export async function launchFleet(sandbox: Sandbox, nodes: number): Promise<Usage> {
