@@ -46,11 +46,11 @@ export async function runController(settings: Settings, access: ConnectionOption
 
   const leads = (term: AbortSignal): boolean => !term.aborted && (settings.disableLeaderElection || leadership.isHeld);
 
-  const startDuties = async (runsOn: Duty['runsOn'], signal: AbortSignal): Promise<void> => {
+  const startDuties = async (runsOn: Duty['runsOn'], signal: AbortSignal, followsVacancy = false): Promise<void> => {
     setMaxListeners(0, signal);
     const context = dutyContextOf({ services, kube, temporal, takeover, leads }, runsOn, signal);
     for (const duty of duties.filter((each) => each.runsOn === runsOn)) {
-      if (!signal.aborted) await duty.start(context);
+      if (!signal.aborted) await duty.start(context, followsVacancy);
       // Many begin with a look at every pod, and the Lease must be renewed meanwhile.
       await setImmediate();
     }
@@ -70,9 +70,11 @@ export async function runController(settings: Settings, access: ConnectionOption
     // The last leader's final claims must be in sight before this one plans. If it left before the first list, they are.
     let seesLastClaims = followsVacancy && !whyHeld();
     takeover.whileFree(term, (signal) => {
-      const listed = seesLastClaims ? Promise.resolve() : services.cache.claims.refresh();
+      const started = seesLastClaims
+        ? startDuties('leader', signal, true)
+        : services.cache.claims.refresh().then(() => startDuties('leader', signal));
       seesLastClaims = false;
-      listed.then(() => startDuties('leader', signal)).catch(failWithin(signal));
+      started.catch(failWithin(signal));
     });
   };
   if (settings.disableLeaderElection) lead(stop);

@@ -19,8 +19,11 @@ export interface DutyContext extends Services {
 export interface Duty {
   /** The leader's stop while it is held, but for a `spokesman`, which may then write Joiner's own objects only. */
   runsOn: 'leader' | 'spokesman' | 'everyReplica';
-  /** Returns once it is under way. If it throws on a replica that is starting, the controller does not start. */
-  start(context: DutyContext): void | Promise<void>;
+  /**
+   * Returns once it is under way. If it throws on a replica that is starting, the controller does not start.
+   * `followsVacancy` says that the last leader had gone before this process filled its caches.
+   */
+  start(context: DutyContext, followsVacancy: boolean): void | Promise<void>;
 }
 
 /** In the order of their names, which is the order in which they start. */

@@ -50,7 +50,10 @@ export class Leadership {
 
   /** Looks whether the last leader has gone already. A failure only costs the short cut that `contend` describes. */
   async noteVacancy(): Promise<void> {
-    const lease = await this.kube.get(KINDS.lease, this.lease.name, this.lease.namespace).catch(() => undefined);
+    const lease = await Promise.race([
+      this.kube.get(KINDS.lease, this.lease.name, this.lease.namespace).catch(() => undefined),
+      sleep(RENEW_MS, undefined, { ref: false }),
+    ]);
     if (lease && isVacant(lease)) this.vacantVersion = lease.metadata.resourceVersion;
   }
 

@@ -15,7 +15,9 @@ export function runLister(
   let counts = 0;
   return async (expected) => {
     const isSettled = listed?.size === expected.size && [...listed].every((id) => expected.has(id));
-    if (!isSettled || ++counts > MAX_COUNTS_IN_A_ROW || (await temporal.countRunning(type)) !== expected.size) {
+    // The list has more time than the count, which a busy Temporal may fail to give.
+    const count = (): Promise<number | undefined> => temporal.countRunning(type).catch(() => undefined);
+    if (!isSettled || ++counts > MAX_COUNTS_IN_A_ROW || (await count()) !== expected.size) {
       listed = await temporal.running(type);
       counts = 0;
     }

@@ -2,11 +2,11 @@ import { expect, test } from '@jest/globals';
 import { runLister } from '../../worker/run-lister.js';
 
 async function settledOn(...ids: string[]) {
-  const state = { ids, lists: 0 };
+  const state = { ids, lists: 0, canCount: true };
   const list = runLister(
     {
       running: () => Promise.resolve((state.lists++, new Set(state.ids))),
-      countRunning: () => Promise.resolve(state.ids.length),
+      countRunning: () => (state.canCount ? Promise.resolve(state.ids.length) : Promise.reject(new Error('busy'))),
     },
     'nodeClaim',
   );
@@ -29,6 +29,12 @@ test.each([
   const { state, ask } = await settledOn('a', 'b');
   state.ids = running;
   expect(await ask(expected)).toEqual(running);
+});
+
+test('a count that fails is made up for by a list', async () => {
+  const { state, ask } = await settledOn('a', 'b');
+  Object.assign(state, { ids: ['a'], canCount: false });
+  expect(await ask()).toEqual(['a']);
 });
 
 test('a change that keeps the count is found in the end', async () => {

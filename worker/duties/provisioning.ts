@@ -25,7 +25,7 @@ const PLANNER = new URL('../../core/scheduling/planner.js', import.meta.url);
 /** Turns pods that have no node into NodeClaims. */
 export const duty: Duty = {
   runsOn: 'leader',
-  start(context) {
+  start(context, followsVacancy) {
     const { cache, settings, signal } = context;
     const plan = timedPlanner(inThread<typeof planProvisioning>(PLANNER, 'planProvisioning', signal), signal);
     const passes = new WorkQueue(context, 'provision', async () => {
@@ -44,8 +44,8 @@ export const duty: Duty = {
     cache.pools.subscribe(signal, (pool, previous) => {
       if (pool && isReady(pool) && !(previous && isReady(previous))) window.open();
     });
-    // What a new leader finds waiting has waited long enough.
-    passes.add('cluster');
+    // Pods have waited through the start. After a handover, the window lets the last leader's final claims arrive.
+    if (followsVacancy) passes.add('cluster');
     repeat(context, 'provision', REPLAN_MS, () => window.open());
   },
 };

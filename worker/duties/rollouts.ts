@@ -8,7 +8,7 @@ import type { EC2NodeClass } from '../../core/api/nodeclass.js';
 import type { NodePool } from '../../core/api/nodepool.js';
 import { isActive, isPodReady, isWorkload } from '../../core/api/pod.js';
 import { MARKS } from '../../core/disruption/marks.js';
-import { haltVerdict } from '../../core/rollout/halt.js';
+import { haltVerdict, hasFailedToStart } from '../../core/rollout/halt.js';
 import { GOOD_IMAGES, knownStandIns, learnImages } from '../../core/rollout/images.js';
 import { ROLLOUT, rolloutOf, targetOf, type Source } from '../../core/rollout/record.js';
 import { reviewRollout } from '../../core/rollout/review.js';
@@ -40,16 +40,20 @@ export const duty: Duty = {
       if (nodeClass) await endDoomedClaims(context, nodeClass);
     });
 
-    const look = (name: string | undefined): void => void (name && queue.add(name, pacedMs(cache, DEBOUNCE_MS)));
+    const look = (name: string | undefined, delayMs = DEBOUNCE_MS): void => void (name && queue.add(name, delayMs));
     const lookAtAll = (): void => cache.pools.list().forEach(({ metadata }) => look(metadata.name));
     const orders = ({ metadata }: KubeObject): unknown => [metadata.generation, metadata.annotations];
     onChange(cache.pools, signal, orders, ({ metadata }) => look(metadata.name));
     cache.classes.subscribe(signal, lookAtAll);
-    cache.claims.subscribe(signal, (claim, previous) => look(labelOf(claim ?? previous, LABELS.nodePool)));
+    cache.claims.subscribe(signal, (claim, previous) => {
+      // A halt must be on the pool before the planners order the next node.
+      const isFailure = claim && isDeleting(claim) && hasFailedToStart(claim);
+      look(labelOf(claim ?? previous, LABELS.nodePool), isFailure ? DEBOUNCE_MS : pacedMs(cache, DEBOUNCE_MS));
+    });
     cache.pods.subscribe(signal, (...versions) => {
       if (onTrial.size === 0) return;
       const [now, before] = versions.map((pod) => pod && `${isActive(pod)} ${isPodReady(pod)}`);
-      if (now !== before) onTrial.forEach(look);
+      if (now !== before) onTrial.forEach((name) => look(name));
     });
   },
 };

@@ -117,11 +117,9 @@ export async function restart(sandbox: Sandbox, podName: string) {
     const node = await sandbox.get('nodes', nodeName);
     return !node || (node.spec?.taints ?? []).some(({ key }) => key === 'karpenter.sh/disrupted');
   };
-  await until('the drain has begun', isDraining, 200);
-  const drainedAtMs = Date.now();
+  const [drainedAtMs] = await Promise.all([until('the drain has begun', isDraining, 200).then(Date.now), starting]);
   const resumedAtMs = Math.max(drainedAtMs, await nextCreateFleetMs(sandbox, startedAtMs));
   const cpuSeconds = cpuSecondsBetween(cpuBefore, cpuSecondsByPart(sandbox));
-  await starting;
   await runs(sandbox, podName);
   return { seconds: (resumedAtMs - startedAtMs) / 1000, cpuSeconds };
 }
@@ -141,23 +139,25 @@ async function deleteOneClaim(sandbox: Sandbox): Promise<string> {
 const bookmarks = new Map<string, string>();
 
 /** The next few objects of a collection, going round it. */
-async function sampleOf<T>(sandbox: Sandbox, path: string, limit = 20): Promise<T[]> {
-  const query = new URLSearchParams({ limit: String(limit), continue: bookmarks.get(path) ?? '' });
+async function sampleOf<T>(sandbox: Sandbox, collection: string, labelSelector = ''): Promise<T[]> {
+  const path = `${collection}?${new URLSearchParams({ limit: '20', labelSelector }).toString()}`;
+  const bookmark = encodeURIComponent(bookmarks.get(path) ?? '');
   bookmarks.delete(path);
   const page = await sandbox.kube
-    .get<{ items: T[]; metadata: { continue?: string } }>(`${path}?${query.toString()}`)
-    .catch(() => sandbox.kube.get<{ items: T[]; metadata: { continue?: string } }>(`${path}?limit=${limit}`));
+    .get<{ items: T[]; metadata: { continue?: string } }>(`${path}&continue=${bookmark}`)
+    .catch(() => sandbox.kube.get<{ items: T[]; metadata: { continue?: string } }>(path));
   if (page.metadata.continue) bookmarks.set(path, page.metadata.continue);
   return page.items;
 }
 
-/** For that long, deletes a NodeClaim and 20 more pods every 10 s. Their replacements keep the cluster at its size. */
+/** For that long, deletes a NodeClaim and 20 small pods every 10 s. Their replacements keep the cluster at its size. */
 export async function churn(sandbox: Sandbox, durationMs: number): Promise<{ nodes: number; pods: number }> {
   const deleted = { nodes: 0, pods: 0 };
-  for (const endMs = Date.now() + durationMs; Date.now() < endMs;) {
+  for (let turn = 0, endMs = Date.now() + durationMs; Date.now() < endMs; turn++) {
     const round = sleep(10_000);
     await deleteOneClaim(sandbox).then(() => deleted.nodes++, tolerate(404));
-    for (const { metadata } of await sampleOf<Pod>(sandbox, '/api/v1/namespaces/default/pods')) {
+    const labelSelector = `app=${SMALL_DEPLOYMENTS[turn % SMALL_DEPLOYMENTS.length]}`;
+    for (const { metadata } of await sampleOf<Pod>(sandbox, '/api/v1/namespaces/default/pods', labelSelector)) {
       await sandbox.remove('pods', metadata.name).then(() => deleted.pods++, tolerate(404));
     }
     await round;

@@ -60,8 +60,9 @@ export async function measureChurn(sandbox: Sandbox): Promise<void> {
   const megabytes: number[] = [];
   const sampler = setInterval(() => megabytes.push(megabytesOf(pid).now), 5_000);
   const scraper = setInterval(() => void scrape(sandbox).catch(console.error), 30_000);
-  const { nodes, pods } = await churn(sandbox, CHURN_MINUTES * MINUTE_MS);
-  [sampler, scraper].forEach(clearInterval);
+  const { nodes, pods } = await churn(sandbox, CHURN_MINUTES * MINUTE_MS).finally(() =>
+    [sampler, scraper].forEach(clearInterval),
+  );
 
   const sixth = Math.floor(megabytes.length / 6);
   const medians = [0, 1, 2, 3, 4, 5].map((index) => median(megabytes.slice(index * sixth, (index + 1) * sixth)));
