@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { ClusterCache } from '../activities/kube/cache.js';
 
 const SMALL_FLEET = 200;
+const LARGE_FLEET = 500;
 const MAX_STRETCH = 10;
 const HEAD_START_PER_CLAIM_MS = 10;
 const MAX_HEAD_START_MS = 20_000;
@@ -13,6 +14,8 @@ const MAX_HEAD_START_MS = 20_000;
 export function pacedMs({ claims }: ClusterCache, delayMs: number): number {
   return delayMs * Math.min(Math.max(1, claims.size / SMALL_FLEET), MAX_STRETCH);
 }
+
+export const isLargeFleet = ({ claims }: ClusterCache): boolean => claims.size > LARGE_FLEET;
 
 /**
  * A new leader awaits this before its first reviews of the whole fleet. They take seconds of CPU in a large one, and the

@@ -1,4 +1,5 @@
 import { Argument, InvalidArgumentError, Option, type Command } from 'commander';
+import { flagOf } from '../../core/settings/table.js';
 import type { SandboxFolder } from '../../infra/sandbox/folder.js';
 import type { UpOptions } from '../../infra/sandbox/lifecycle.js';
 import { PART_NAMES, type PartName } from '../../infra/sandbox/part-names.js';
@@ -93,7 +94,6 @@ async function install(): Promise<void> {
 async function inject(folder: SandboxFolder, kind: string, fields: object): Promise<void> {
   const { AwsControl, faultSchema } = await import('../../infra/sandbox/aws/control.js');
   const { loopbackUrl } = await import('../../infra/sandbox/folder.js');
-  const flagOf = (field: PropertyKey): string => `--${String(field).replace(/[A-Z]/g, '-$&').toLowerCase()}`;
 
   const fault = faultSchema.safeParse({ kind, ...fields }, { reportInput: true });
   if (!fault.success) {
@@ -102,7 +102,8 @@ async function inject(folder: SandboxFolder, kind: string, fields: object): Prom
       if (field === 'kind') return 'there is no such fault; "joiner sandbox inject --help" lists them';
       if (issue.code === 'unrecognized_keys') return `it takes no ${issue.keys.map(flagOf).join(' or ')}`;
       if (field === undefined) return issue.message;
-      return issue.input === undefined ? `it needs ${flagOf(field)}` : `${flagOf(field)}: ${issue.message}`;
+      const flag = flagOf(String(field));
+      return issue.input === undefined ? `it needs ${flag}` : `${flag}: ${issue.message}`;
     });
     throw new UsageError(`${kind}: ${problems.join('; ')}`);
   }

@@ -1,8 +1,9 @@
 import { KINDS } from '../../activities/kube/kinds.js';
 import { conditionOf, met, withConditions, type Verdicts } from '../../core/api/conditions.js';
-import { isDeleting, labelOf } from '../../core/api/metadata.js';
+import { isDeleting, keyOf, labelOf } from '../../core/api/metadata.js';
 import { LABELS } from '../../core/api/names.js';
 import type { NodeClaim } from '../../core/api/nodeclaim.js';
+import type { Pod } from '../../core/api/pod.js';
 import { backOffOf } from '../../core/disruption/back-off.js';
 import type { DisruptionInput, DisruptionPlan } from '../../core/disruption/decision.js';
 import { consolidatableAtMs, retentionOf, type Retention } from '../../core/disruption/retention.js';
@@ -13,6 +14,8 @@ import { WorkQueue } from '../work-queue.js';
 interface Shown {
   retention: Retention | undefined;
   isConsolidatable: boolean;
+  /** The pod that the node is kept for, as the plan saw it. */
+  wanting?: Pod;
 }
 
 /** Keeps `Retained` and `Consolidatable` on each claim as the last plan has them. No decision waits for the writes. */
@@ -28,6 +31,9 @@ export class Reasons {
   show({ snapshot, lastPodEventMs }: DisruptionInput, plan: DisruptionPlan): number | undefined {
     const { claims, pools, nowMs } = snapshot;
     let changesAtMs: number | undefined;
+    let pods: Map<string, Pod> | undefined;
+    const podOf = (key: string): Pod | undefined =>
+      (pods ??= new Map(snapshot.pods.map((pod) => [keyOf(pod), pod]))).get(key);
     this.wanted = new Map();
     for (const claim of claims) {
       const { name } = claim.metadata;
@@ -44,16 +50,27 @@ export class Reasons {
       this.wanted.set(name, {
         retention: isDeleting(claim) ? undefined : retentionOf(stay, backOff),
         isConsolidatable,
+        wanting: stay.kind === 'wantedByPod' ? podOf(stay.pod) : undefined,
       });
       this.writes.add(name);
     }
     return changesAtMs;
   }
 
+  /**
+   * A small pod wants every node for the moment until it is bound, which is not worth two writes to each of them. Its
+   * binding brings the next pass.
+   */
+  private hasStoppedWaiting(pod: Pod | undefined): boolean {
+    if (!pod) return false;
+    const current = this.context.cache.pods.get(keyOf(pod));
+    return !current || current.spec.nodeName !== pod.spec.nodeName;
+  }
+
   private async write(name: string): Promise<void> {
     const { kube, cache, events } = this.context;
     const [claim, shown] = [cache.claims.get(name), this.wanted.get(name)];
-    if (!claim || !shown) return;
+    if (!claim || !shown || this.hasStoppedWaiting(shown.wanting)) return;
     const { retention, isConsolidatable } = shown;
     const verdicts: Verdicts = {
       Retained: retention?.verdict ?? null,

@@ -2,7 +2,7 @@ import { endLostClaims, releaseStrandedNodes } from '../../activities/housekeepi
 import { OrphanCollector } from '../../activities/housekeeping/orphans.js';
 import { messageOf } from '../../core/errors.js';
 import type { Duty } from '../duty.js';
-import { headStart } from '../fleet-pace.js';
+import { headStart, isLargeFleet } from '../fleet-pace.js';
 import { repeat } from '../work-queue.js';
 
 /** In refresh intervals. */
@@ -19,9 +19,12 @@ export const duty: Duty = {
     signal.addEventListener('abort', () => orphans.stop());
 
     const turn = headStart(cache);
+    let rounds = 0;
     repeat(context, "list the cluster's instances", settings.awsRefreshInterval, async () => {
       await turn;
-      if (!seesClaims()) return;
+      // Reading EC2's answer takes about a second of CPU for a thousand instances.
+      const isSkipped = rounds++ % 2 === 1 && isLargeFleet(cache);
+      if (isSkipped || !seesClaims()) return;
       const fleet = await cloud.ownedInstances();
       const warn = (task: string) => (error: unknown) => log.warn({ error: messageOf(error) }, `cannot ${task}`);
       await orphans.collect(fleet).catch(warn('collect orphan instances'));

@@ -60,6 +60,14 @@ export function fill(sandbox: Sandbox, nodes: number): Promise<void> {
   return run(sandbox, SMALL_DEPLOYMENTS, nodes, SMALL);
 }
 
+/** Until no node is young or has had a pod come or go lately, and each claim says so. */
+export function settle(sandbox: Sandbox): Promise<void> {
+  const passing = [undefined, 'TooYoung', 'Settling', 'WantedByPendingPod'];
+  const isSettled = async () =>
+    (await sandbox.list('nodeclaims')).every((claim) => !passing.includes(conditionOf(claim, 'Retained')?.reason));
+  return until('every node has settled', isSettled, 20_000);
+}
+
 /** Back to one pod for each node. */
 export async function thinOut(sandbox: Sandbox): Promise<void> {
   await sandbox.kubectl('delete', 'deployments', ...SMALL_DEPLOYMENTS);

@@ -2,7 +2,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Sandbox } from '../../support/sandbox-stack.js';
 import { median, report } from '../report.js';
-import { churn, deleteClass, launch, launchDelaysMs, openPool, restart } from './fleet.js';
+import { churn, deleteClass, launch, launchDelaysMs, openPool, restart, settle } from './fleet.js';
 import { megabytesOf, scrape, usageOf, type Usage } from './meters.js';
 
 export const [SMALL_FLEET, LARGE_FLEET] = [100, 1_000];
@@ -47,10 +47,10 @@ export async function measureLaunchDelay(sandbox: Sandbox, title: string, pods: 
   return median(delaysMs) - BATCH_WINDOW_MS;
 }
 
-/** Once the nodes have settled. Five minutes hold one of every periodic task. */
+/** Ten minutes hold one of every periodic task. */
 export async function measureRest(sandbox: Sandbox): Promise<void> {
-  await sleep(MINUTE_MS);
-  const { seconds, historyEvents, cpuSeconds } = await measure(sandbox, 'at rest', () => sleep(5 * MINUTE_MS));
+  await settle(sandbox);
+  const { seconds, historyEvents, cpuSeconds } = await measure(sandbox, 'at rest', () => sleep(10 * MINUTE_MS));
   report('at rest, new history events', historyEvents, 0);
   report('at rest, percent of a core', (100 * cpuSeconds.joiner!) / seconds, 5);
 }
