@@ -1,3 +1,5 @@
+import { setImmediate } from 'node:timers/promises';
+import pLimit from 'p-limit';
 import { takeSnapshot } from '../../activities/snapshot.js';
 import { CLAIM_PROJECTIONS } from '../../core/metrics/claims.js';
 import { NODE_PROJECTIONS } from '../../core/metrics/nodes.js';
@@ -20,8 +22,14 @@ export const duty: Duty = {
       (pending ??= takeSnapshot(context)
         .then((snapshot) => sceneOf(snapshot, cache.classes.list(), cache.configMap('pause')))
         .finally(() => (pending = undefined)));
+    // One gauge in each turn of the event loop, or a large cluster's scrape would hold up the probes and the Lease.
+    const inTurn = pLimit(1);
     for (const projection of [...NODE_PROJECTIONS, ...POD_PROJECTIONS, ...POOL_PROJECTIONS, ...CLAIM_PROJECTIONS]) {
-      meters.gauge(projection, async () => projection.samples(await scene()));
+      meters.gauge(projection, async () => {
+        const current = await scene();
+        await inTurn(() => setImmediate());
+        return projection.samples(current);
+      });
     }
     meterTransitions(cache, signal);
 
