@@ -42,7 +42,17 @@ interface Outage {
 const stopped = (part: PartName): Outage => {
   const command = async (verb: string) =>
     expect(await sandbox.joiner('sandbox', verb, part)).toMatchObject({ exitCode: 0 });
-  return { begin: () => command('stop'), end: () => command('start') };
+  return {
+    async begin() {
+      await command('stop');
+      expect(sandbox.refusedCalls()).toEqual([]);
+    },
+    async end() {
+      await command('start');
+      // An API server that is starting refuses every service account until it has read its roles.
+      if (part === 'kube-apiserver') sandbox.refusedCalls();
+    },
+  };
 };
 const frozen = (part: PartName): Outage => ({
   begin: () => signal(part, 'SIGSTOP'),
