@@ -1,4 +1,5 @@
 import type { WorkflowClientInterceptor, WorkflowStartInput } from '@temporalio/client';
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { DisruptionStart } from '../../core/disruption/order.js';
 import { SEARCH_ATTRIBUTES, searchPairs, type SearchValues } from '../../workflows/search-attributes.js';
 import type { WorkflowType } from '../temporal.js';
@@ -10,6 +11,7 @@ interface Labels {
   values: SearchValues;
 }
 
+const RETRY_MS = 500;
 const Phase = 'Starting';
 const EMPTY = Object.fromEntries(SEARCH_ATTRIBUTES.map((name) => [name, '']));
 
@@ -36,7 +38,8 @@ export function labelRuns(attributes: SearchAttributes): WorkflowClientIntercept
     const { summary, values } = labelsOf(input.options.args[0]);
     const options = { staticSummary: summary, ...input.options };
     // A second try, for a database that was replaced a moment ago.
-    for (let tries = 0; tries < 2 && attributes.problem === undefined; tries++) {
+    for (let tries = 0; (tries < 2 || attributes.areNew) && attributes.problem === undefined; tries++) {
+      if (tries >= 2) await sleep(RETRY_MS);
       try {
         return await next({ ...input, options: { ...options, typedSearchAttributes: searchPairs(values) } });
       } catch (error) {

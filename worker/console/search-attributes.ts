@@ -3,6 +3,7 @@ import { messageOf } from '../../core/errors.js';
 import { SEARCH_ATTRIBUTES } from '../../workflows/search-attributes.js';
 
 const CALL_TIMEOUT_MS = 10_000;
+const ACCEPTED_WITHIN_MS = 6_000;
 /** Temporal's IndexedValueType, and gRPC's status code. */
 const KEYWORD = 2;
 const INVALID_ARGUMENT = 3;
@@ -17,12 +18,18 @@ export function isInvalidArgument(error: unknown): boolean {
 export class SearchAttributes {
   /** Why runs must do without them, and the remedy, as of the last `ensure`. */
   problem: string | undefined;
+  private addedAtMs = -Infinity;
   private ensuring: Promise<void> | undefined;
 
   constructor(
     private readonly connection: Connection,
     private readonly namespace: string,
   ) {}
+
+  /** Temporal takes a moment to accept an attribute that was just added. */
+  get areNew(): boolean {
+    return performance.now() - this.addedAtMs < ACCEPTED_WITHIN_MS;
+  }
 
   /** Registers those that are missing. Throws only if Temporal does not say which these are. */
   ensure(): Promise<void> {
@@ -38,6 +45,7 @@ export class SearchAttributes {
     try {
       const searchAttributes = Object.fromEntries(missing.map((name) => [name, KEYWORD]));
       await connection.operatorService.addSearchAttributes({ namespace, searchAttributes });
+      this.addedAtMs = performance.now();
       return undefined;
     } catch (error) {
       const flags = missing.map((name) => `--name ${name} --type Keyword`).join(' ');
