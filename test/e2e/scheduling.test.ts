@@ -123,6 +123,7 @@ test('spread, affinity, anti-affinity, preferences and volume zones', async () =
     { apiVersion: 'v1', kind: 'PersistentVolumeClaim', metadata: { name: 'data' }, spec: claim },
   );
   const nowhere = { weight: 1, preference: { matchExpressions: [{ key: ZONE, operator: 'In', values: ['nowhere'] }] } };
+  const ownPool = { nodeSelector: { [POOL]: 'own' }, tolerations: [{ key: 'own', operator: 'Exists' }] };
   const objects = [
     app('zonal', 6, spread('zonal', ZONE, { minDomains: 3 })),
     app('hostly', 4, spread('hostly', HOST, { maxSkew: 2 })),
@@ -132,10 +133,13 @@ test('spread, affinity, anti-affinity, preferences and volume zones', async () =
     app('shy', 1, required('podAntiAffinity', [term('stored', HOST)])),
     app('stored', 1, { volumes: [{ name: 'data', persistentVolumeClaim: { claimName: 'data' } }] }),
     app('near', 2, required('podAffinity', [term('stored', ZONE)])),
-    app('together', 3, required('podAffinity', [term('together', HOST)])),
+    // On a pool of their own: were the first to land in another node's spare room, no new node could help the rest.
+    // Three small nodes would cost less than the one that they need.
+    app('together', 3, { ...required('podAffinity', [term('together', HOST)]), ...ownPool }, '1500m'),
     app('wishful', 1, { affinity: { nodeAffinity: { preferredDuringSchedulingIgnoredDuringExecution: [nowhere] } } }),
   ];
-  await start(objects, [nodePool()]);
+  const own = nodePool({ name: 'own', template: { taints: [{ key: 'own', effect: 'NoSchedule' }] } });
+  await start(objects, [nodePool(), own]);
   await expectAllRunningAndNoNodeEmpty(objects);
   expect(await labelsUnder('near', ZONE)).toEqual(['us-east-1c', 'us-east-1c']);
 });
