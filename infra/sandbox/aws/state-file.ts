@@ -7,6 +7,8 @@ const FORMAT_VERSION = 1;
 
 /** Changes within this time share one write. */
 const SAVE_DELAY_MS = 500;
+/** A large account is written more rarely, so that writing takes about this share of the time at most. */
+const SAVING_SHARE = 0.01;
 
 const envelopeSchema = z.object({
   formatVersion: z.number(),
@@ -16,6 +18,7 @@ const envelopeSchema = z.object({
 /** The account on disk. JSON has no maps, so each of the account's is written as a list of entries. */
 export class StateFile {
   private pending?: { timer: NodeJS.Timeout; current: () => Account };
+  private delayMs = SAVE_DELAY_MS;
 
   constructor(private readonly path: string) {}
 
@@ -42,13 +45,16 @@ export class StateFile {
 
   saveSoon(current: () => Account): void {
     const save = (): void => {
+      const before = process.cpuUsage();
       try {
         this.flush();
+        const { user, system } = process.cpuUsage(before);
+        this.delayMs = Math.max(SAVE_DELAY_MS, (user + system) / 1000 / SAVING_SHARE);
       } catch (error) {
         console.error(`cannot save ${this.path}: ${(error as Error).message}`);
       }
     };
-    this.pending ??= { timer: setTimeout(save, SAVE_DELAY_MS), current };
+    this.pending ??= { timer: setTimeout(save, this.delayMs), current };
   }
 
   flush(): void {
