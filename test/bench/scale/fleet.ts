@@ -68,13 +68,6 @@ export function settle(sandbox: Sandbox): Promise<void> {
   return until('every node has settled', isSettled, 20_000);
 }
 
-/** Back to one pod for each node. */
-export async function thinOut(sandbox: Sandbox): Promise<void> {
-  await sandbox.kubectl('delete', 'deployments', ...SMALL_DEPLOYMENTS);
-  const query = `labelSelector=${encodeURIComponent(`app in (${SMALL_DEPLOYMENTS.join()})`)}`;
-  await until('the small pods are gone', () => isEmpty(sandbox, '/api/v1/pods', query), 5_000);
-}
-
 export async function deleteClass(sandbox: Sandbox): Promise<void> {
   await sandbox.remove('ec2nodeclasses', 'default');
   await until('the class is gone', async () => !(await sandbox.get('ec2nodeclasses', 'default')));

@@ -6,6 +6,7 @@ import pLimit from 'p-limit';
 import { z } from 'zod';
 import { livePid } from '../../../infra/sandbox/processes.js';
 import type { Sandbox } from '../../support/sandbox-stack.js';
+import { median } from '../report.js';
 
 const TICKS_PER_SECOND = 100;
 
@@ -48,16 +49,17 @@ function sumOf(metrics: string, series: RegExp): number {
   return lines.reduce((sum, line) => sum + Number(line.split(' ').at(-1)), 0);
 }
 
-/** As the API server counts them. The controller is its only client with a service account. */
-export async function kubernetesCalls({ kube }: Sandbox): Promise<number> {
+async function apiServerCounts({ kube }: Sandbox): Promise<Pick<Usage, 'kubernetesCalls' | 'podsReadFromEtcd'>> {
   const metrics = await text(await kube.open('GET', '/metrics'));
-  return sumOf(metrics, /^apiserver_flowcontrol_dispatched_requests_total.*flow_schema="[\w-]*service-accounts"/);
-}
-
-/** The sandbox's etcd is too old for the API server to answer a list from memory, so one node's pods cost all pods. */
-async function podsReadFromEtcd({ kube }: Sandbox): Promise<number> {
-  const metrics = await text(await kube.open('GET', '/metrics'));
-  return sumOf(metrics, /^apiserver_storage_list_fetched_objects_total.*resource="pods"/);
+  return {
+    // The controller is the only client with a service account.
+    kubernetesCalls: sumOf(
+      metrics,
+      /^apiserver_flowcontrol_dispatched_requests_total.*flow_schema="[\w-]*service-accounts"/,
+    ),
+    // The sandbox's etcd is too old for the API server to answer a list from memory, so one node's pods cost all pods.
+    podsReadFromEtcd: sumOf(metrics, /^apiserver_storage_list_fetched_objects_total.*resource="pods"/),
+  };
 }
 
 export async function awsCalls(sandbox: Sandbox): Promise<number> {
@@ -74,6 +76,16 @@ export async function historyEvents({ temporal }: Sandbox): Promise<number> {
   return lengths.reduce((sum, length) => sum + length, 0);
 }
 
+const YARDSTICK = JSON.stringify(Array.from({ length: 5_000 }, (_, index) => ({ name: `node-${index}`, index })));
+
+/** The CPU time of a fixed piece of work. On a shared host it varies, and every other figure with it. */
+function yardstickMs(): number {
+  const before = process.cpuUsage();
+  JSON.parse(YARDSTICK);
+  const { user, system } = process.cpuUsage(before);
+  return (user + system) / 1000;
+}
+
 export interface Usage {
   seconds: number;
   kubernetesCalls: number;
@@ -81,23 +93,27 @@ export interface Usage {
   historyEvents: number;
   podsReadFromEtcd: number;
   cpuSeconds: Record<string, number>;
+  /** The median, during the work. */
+  yardstickMs: number;
 }
 
 /** What the work adds. The meters' own cost falls outside the time and the CPU. */
 export async function usageOf(sandbox: Sandbox, work: () => Promise<unknown>): Promise<Usage> {
-  const counts = () =>
-    Promise.all([kubernetesCalls(sandbox), awsCalls(sandbox), historyEvents(sandbox), podsReadFromEtcd(sandbox)]);
+  const counts = () => Promise.all([apiServerCounts(sandbox), awsCalls(sandbox), historyEvents(sandbox)]);
   const before = await counts();
   const [cpuBefore, startedAtMs] = [cpuSecondsByPart(sandbox), Date.now()];
-  await work();
+  const yardsticks: number[] = [];
+  const sampler = setInterval(() => yardsticks.push(yardstickMs()), 1_000);
+  await work().finally(() => clearInterval(sampler));
   const [cpuAfter, endedAtMs] = [cpuSecondsByPart(sandbox), Date.now()];
   const after = await counts();
   return {
     seconds: (endedAtMs - startedAtMs) / 1000,
-    kubernetesCalls: after[0] - before[0],
+    kubernetesCalls: after[0].kubernetesCalls - before[0].kubernetesCalls,
     awsCalls: after[1] - before[1],
     historyEvents: after[2] - before[2],
-    podsReadFromEtcd: after[3] - before[3],
+    podsReadFromEtcd: after[0].podsReadFromEtcd - before[0].podsReadFromEtcd,
     cpuSeconds: cpuSecondsBetween(cpuBefore, cpuAfter),
+    yardstickMs: median(yardsticks),
   };
 }

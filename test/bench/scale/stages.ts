@@ -3,13 +3,14 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Sandbox } from '../../support/sandbox-stack.js';
 import { median, report } from '../report.js';
 import { churn, deleteClass, launch, launchDelaysMs, openPool, restart, settle } from './fleet.js';
-import { megabytesOf, scrape, usageOf, type Usage } from './meters.js';
+import { cpuSecondsBetween, cpuSecondsByPart, megabytesOf, scrape, usageOf, type Usage } from './meters.js';
 
 export const [SMALL_FLEET, LARGE_FLEET] = [100, 1_000];
 const MINUTE_MS = 60_000;
 const BATCH_WINDOW_MS = 1_000;
 const CHURN_MINUTES = 30;
 const RESTARTS = 3;
+const POD_LISTS = 200;
 
 async function measure(sandbox: Sandbox, title: string, work: () => Promise<unknown>): Promise<Usage> {
   const usage = await usageOf(sandbox, work);
@@ -19,6 +20,7 @@ async function measure(sandbox: Sandbox, title: string, work: () => Promise<unkn
   );
   printCpu(cpuSeconds);
   console.log(`  pods that the API server read from etcd for lists: ${usage.podsReadFromEtcd}`);
+  console.log(`  CPU time of a fixed piece of work meanwhile: ${usage.yardstickMs.toFixed(2)} ms`);
   return usage;
 }
 
@@ -71,6 +73,17 @@ export async function measureChurn(sandbox: Sandbox): Promise<void> {
   report('memory in churn, peak MB', megabytesOf(pid).peak, 800);
   // The first sixth is the warm-up.
   report('memory in churn, last sixth ÷ second sixth', medians[5]! / medians[1]!, 1.1);
+}
+
+/** What the list in each round of a drain costs the API server and etcd, among the pods that there are. */
+export async function measurePodList(sandbox: Sandbox): Promise<void> {
+  const before = cpuSecondsByPart(sandbox);
+  for (let index = 0; index < POD_LISTS; index++) {
+    await sandbox.kube.get('/api/v1/pods?limit=500&fieldSelector=spec.nodeName=none');
+  }
+  const used = cpuSecondsBetween(before, cpuSecondsByPart(sandbox));
+  const eachMs = (1000 * (used['kube-apiserver']! + used.etcd!)) / POD_LISTS;
+  console.log(`listing one node's pods: ${eachMs.toFixed(1)} ms of CPU in the API server and etcd`);
 }
 
 export function compare(title: string, small: Usage, large: Usage, waitSeconds: (nodes: number) => number): void {
