@@ -48,9 +48,9 @@ export async function runController(settings: Settings, access: ConnectionOption
 
   const startDuties = async (runsOn: Duty['runsOn'], signal: AbortSignal, followsVacancy = false): Promise<void> => {
     setMaxListeners(0, signal);
-    const context = dutyContextOf({ services, kube, temporal, takeover, leads }, runsOn, signal);
+    const context = dutyContextOf({ services, kube, temporal, takeover, leads }, runsOn, signal, followsVacancy);
     for (const duty of duties.filter((each) => each.runsOn === runsOn)) {
-      if (!signal.aborted) await duty.start(context, followsVacancy);
+      if (!signal.aborted) await duty.start(context);
       // Many begin with a look at every pod, and the Lease must be renewed meanwhile.
       await setImmediate();
     }

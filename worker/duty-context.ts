@@ -14,7 +14,12 @@ export interface Replica {
 }
 
 /** What the duties of one kind may do, until the signal aborts. */
-export function dutyContextOf(replica: Replica, runsOn: Duty['runsOn'], signal: AbortSignal): DutyContext {
+export function dutyContextOf(
+  replica: Replica,
+  runsOn: Duty['runsOn'],
+  signal: AbortSignal,
+  followsVacancy = false,
+): DutyContext {
   const { services, kube, temporal, takeover } = replica;
   const mayDecide = (): boolean =>
     replica.leads(signal) && !services.whyHeld() && services.cache.isCurrent && temporal.isReachable;
@@ -23,5 +28,5 @@ export function dutyContextOf(replica: Replica, runsOn: Duty['runsOn'], signal: 
     if (runsOn !== 'spokesman') takeover.assertFree();
     if (runsOn !== 'everyReplica' && !replica.leads(signal)) throw new Error('this replica no longer leads');
   };
-  return { ...services, kube: kube.guardedBy(mayWrite), temporal, signal, mayDecide };
+  return { ...services, kube: kube.guardedBy(mayWrite), temporal, signal, mayDecide, followsVacancy };
 }

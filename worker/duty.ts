@@ -13,17 +13,16 @@ export interface DutyContext extends Services {
   mayDecide(): boolean;
   /** Why this replica must leave the cluster to Karpenter. Meanwhile `kube` and `cloud` refuse every write. */
   whyHeld: () => string | undefined;
+  /** Whether the last leader had gone before this process filled its caches. */
+  followsVacancy: boolean;
 }
 
 /** Something that the controller keeps doing. Each file in duties/ exports one, as `duty`. */
 export interface Duty {
   /** The leader's stop while it is held, but for a `spokesman`, which may then write Joiner's own objects only. */
   runsOn: 'leader' | 'spokesman' | 'everyReplica';
-  /**
-   * Returns once it is under way. If it throws on a replica that is starting, the controller does not start.
-   * `followsVacancy` says that the last leader had gone before this process filled its caches.
-   */
-  start(context: DutyContext, followsVacancy: boolean): void | Promise<void>;
+  /** Returns once it is under way. If it throws on a replica that is starting, the controller does not start. */
+  start(context: DutyContext): void | Promise<void>;
 }
 
 /** In the order of their names, which is the order in which they start. */

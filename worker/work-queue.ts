@@ -59,7 +59,7 @@ export class WorkQueue {
 export function repeat(
   { log, signal }: Pick<DutyContext, 'log' | 'signal'>,
   task: string,
-  intervalMs: number,
+  intervalMs: number | (() => number),
   work: () => Promise<void> | void,
 ): void {
   void (async () => {
@@ -69,7 +69,7 @@ export function repeat(
       } catch (error) {
         if (!signal.aborted) log.warn({ error: messageOf(error) }, `cannot ${task}`);
       }
-      await sleep(intervalMs, undefined, { ref: false });
+      await sleep(typeof intervalMs === 'number' ? intervalMs : intervalMs(), undefined, { ref: false });
     }
   })();
 }

@@ -5,6 +5,7 @@ import type { Logger } from 'pino';
 import { formatTimestamp } from '../../core/api/duration.js';
 import type { KubeObject } from '../../core/api/metadata.js';
 import { messageOf } from '../../core/errors.js';
+import { POD_EVENT_REPEAT_MS } from '../../core/explain/pod.js';
 import type { KubeClient } from './client.js';
 import { KINDS, type Kind } from './kinds.js';
 
@@ -14,7 +15,7 @@ const MAX_MESSAGE_LENGTH = 1_024;
 
 /** Kubernetes events. They are a courtesy: nothing waits for one, and repeats and floods are dropped. */
 export class EventRecorder {
-  private readonly recent = new LRUCache<string, string>({ max: 20_000, ttl: REPEAT_AFTER_MS });
+  private readonly recent = new LRUCache<string, string>({ max: 20_000 });
   private readonly limit = pLimit(2);
 
   constructor(
@@ -37,7 +38,7 @@ export class EventRecorder {
     // Under a flood, the news of each single pod gives way first.
     const room = kind === 'Pod' && type === 'Normal' ? MAX_QUEUED / 10 : MAX_QUEUED;
     if (this.recent.get(key) === message || this.limit.pendingCount >= room) return;
-    this.recent.set(key, message);
+    this.recent.set(key, message, { ttl: kind === 'Pod' ? POD_EVENT_REPEAT_MS : REPEAT_AFTER_MS });
     if (type === 'Warning' && kind !== 'Pod') this.log.warn({ kind, name, reason }, message);
     const now = formatTimestamp(Date.now());
     const event = {

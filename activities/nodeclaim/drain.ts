@@ -4,6 +4,7 @@ import { formatTimestamp } from '../../core/api/duration.js';
 import { isNodeReady, type Node } from '../../core/api/kubernetes.js';
 import { annotationOf, hasFinalizer, isDeleting, isOwnedBy, keyOf } from '../../core/api/metadata.js';
 import { ANNOTATIONS, FINALIZERS, LABELS, RECORDS, TAINTS } from '../../core/api/names.js';
+import type { NodeClaim } from '../../core/api/nodeclaim.js';
 import type { Pod } from '../../core/api/pod.js';
 import { hasTaint } from '../../core/api/taint.js';
 import { messageOf } from '../../core/errors.js';
@@ -15,11 +16,14 @@ import {
   planDrain,
   type DrainPlan,
 } from '../../core/termination/drain.js';
+import { claimDeadline, settling } from '../../core/termination/deadline.js';
 import { describeProgress, forceCommand, progressOf } from '../../core/termination/progress.js';
 import { budgetsOf, protectionOf } from '../../core/termination/protection.js';
 import { count, someOf } from '../../core/wording.js';
+import { ignoreGone } from '../kube/client.js';
 import { hasStatus, isRefusal } from '../kube/connection.js';
 import { KINDS } from '../kube/kinds.js';
+import type { Services } from '../services.js';
 import { settleDeadline } from './deadline.js';
 import type { OpenClaim } from './open-claim.js';
 import { hasInstanceEnded } from './terminate.js';
@@ -29,6 +33,21 @@ const MIN_DRAIN_MS = 5_000;
 /** Watches wake a blocked drain. The timer is for what they cannot see, such as an admission webhook. */
 const RECHECK_UP_TO_MS = 5 * 60_000;
 const CONCURRENT_EVICTIONS = 8;
+
+/** For a drain that waits its turn: pods from other drains must not land on its node, and its deadline must stand. */
+export async function prepareDrain({ kube, cache }: Services, claim: NodeClaim): Promise<void> {
+  const node = cache.nodeOf(claim);
+  await kube
+    .update(KINDS.nodeClaim, claim, (current) => ({
+      metadata: { annotations: settling(current, claimDeadline(current, node, cache.crd('nodeClaim')).atMs) },
+    }))
+    .catch(ignoreGone);
+  if (node) await kube.update(KINDS.node, node, (current) => ({ spec: tainted(current) })).catch(ignoreGone);
+}
+
+function tainted({ spec: { taints = [] } }: Node): Pick<Node['spec'], 'taints'> {
+  return { taints: hasTaint(taints, TAINTS.disrupted) ? taints : [...taints, TAINTS.disrupted] };
+}
 
 /** One round of the drain. Done when no pod is left to wait for, or the deadline has passed. */
 export async function drainNode(open: OpenClaim): Promise<Step> {
@@ -106,9 +125,9 @@ async function noteCause(open: OpenClaim): Promise<void> {
 /** Keeps new pods and load balancers away, and shows the Node as terminating. Returns Kubernetes' refusal, if any. */
 async function closeNode({ services: { kube } }: OpenClaim, node: Node): Promise<string | undefined> {
   try {
-    const closed = await kube.update(KINDS.node, node, ({ spec: { taints = [] } }) => ({
+    const closed = await kube.update(KINDS.node, node, (current) => ({
       metadata: { labels: { [LABELS.excludeFromLoadBalancers]: 'karpenter' } },
-      spec: { taints: hasTaint(taints, TAINTS.disrupted) ? taints : [...taints, TAINTS.disrupted] },
+      spec: tainted(current),
     }));
     // Without the finalizer the Node would vanish at once, and take its pods with it.
     if (!isDeleting(closed) && hasFinalizer(closed, FINALIZERS.termination)) await kube.delete(KINDS.node, closed);

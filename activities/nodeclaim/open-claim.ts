@@ -46,8 +46,10 @@ export class OpenClaim {
 
   async setStatus(verdicts: Verdicts, fields?: Record<string, unknown>): Promise<void> {
     // Deletion raises the generation, which must not put the finished start-up in doubt.
-    const readyNeeds = this.isEnding ? undefined : CLAIM_READY_NEEDS;
-    this.claim = await writeStatus(this.services, KINDS.nodeClaim, this.claim, { verdicts, fields, readyNeeds });
+    const change = this.isEnding
+      ? { verdicts: { ...verdicts, Retained: null }, fields }
+      : { verdicts, fields, readyNeeds: CLAIM_READY_NEEDS };
+    this.claim = await writeStatus(this.services, KINDS.nodeClaim, this.claim, change);
   }
 
   /** Deletes the claim, which finishes whatever step was waiting. */

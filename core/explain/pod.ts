@@ -15,8 +15,9 @@ import { stageOf } from './node.js';
 import { remedyForStay } from './remedies.js';
 import { startupOf } from './startup.js';
 
-/** Joiner repeats the event of a pod that it still cannot place every two minutes, at its next plan. */
-const REFUSAL_STANDS_FOR_MS = 150_000;
+/** The event of a pod that still cannot be placed is repeated at the first plan after this long. Thousands may wait. */
+export const POD_EVENT_REPEAT_MS = 5 * 60_000;
+const REFUSAL_STANDS_FOR_MS = POD_EVENT_REPEAT_MS + 60_000;
 
 /** What Joiner has said of the pods that wait: the claim that it ordered for each, or why it ordered none. */
 export class PodVerdicts {

@@ -37,7 +37,7 @@ export function labelRuns(attributes: SearchAttributes): WorkflowClientIntercept
     const labelsOf = LABELS[input.workflowType as WorkflowType] as (input: unknown) => Labels;
     const { summary, values } = labelsOf(input.options.args[0]);
     const options = { staticSummary: summary, ...input.options };
-    // A second try, for a database that was replaced a moment ago.
+    // Two tries, for a database that was replaced a moment ago, and more while Temporal takes in new attributes.
     for (let tries = 0; (tries < 2 || attributes.areNew) && attributes.problem === undefined; tries++) {
       if (tries >= 2) await sleep(RETRY_MS);
       try {

@@ -4,7 +4,6 @@ import { createdAtMs, isDeleting } from '../../core/api/metadata.js';
 import type { NodeClaim } from '../../core/api/nodeclaim.js';
 import { isWorkload, type Pod } from '../../core/api/pod.js';
 import type { DutyContext } from '../duty.js';
-import { headStart } from '../fleet-pace.js';
 import { WorkQueue } from '../work-queue.js';
 
 /** A node's pods come and go in bursts, and one write does for each burst. */
@@ -14,11 +13,11 @@ const stampOf = (claim: NodeClaim): number | undefined => parseTimestamp(claim.s
 const hostOf = (pod: Pod | undefined): string | undefined => (pod && isWorkload(pod) ? pod.spec.nodeName : undefined);
 
 /**
- * Keeps `status.lastPodEventTime`, and returns the exact times, by claim name, which it keeps up to date. No event is
- * later than its claim's stamp by more than the time between stamps, so a new leader assumes that much.
- * It listens at once, and returns after the head start.
+ * Keeps `status.lastPodEventTime`. No event is later than its claim's stamp by more than the time between stamps, so a
+ * new leader assumes that much. It listens at once. The function that it returns gives the exact times by claim name,
+ * and its first call looks at every pod.
  */
-export async function trackPodEvents(context: DutyContext): Promise<Record<string, number>> {
+export function trackPodEvents(context: DutyContext): () => Record<string, number> {
   const { kube, cache, signal } = context;
   const lastEventMs = Object.create(null) as Record<string, number>;
   const stamps = new WorkQueue(context, 'stamp a pod event', async (name) => {
@@ -53,9 +52,12 @@ export async function trackPodEvents(context: DutyContext): Promise<Record<strin
     delete lastEventMs[previous.metadata.name];
     seenMs.delete(previous.metadata.name);
   });
-  await headStart(cache);
-  for (const pod of cache.pods.list()) note(hostOf(pod), boundAtMs(pod));
-  return lastEventMs;
+  let hasLooked = false;
+  return () => {
+    if (!hasLooked) for (const pod of cache.pods.list()) note(hostOf(pod), boundAtMs(pod));
+    hasLooked = true;
+    return lastEventMs;
+  };
 }
 
 function boundAtMs(pod: Pod): number {

@@ -12,7 +12,7 @@ import type { DutyContext } from '../duty.js';
 import { WorkQueue } from '../work-queue.js';
 
 interface Shown {
-  retention: Retention | undefined;
+  retention: Retention;
   isConsolidatable: boolean;
   /** The pod that the node is kept for, as the plan saw it. */
   wanting?: Pod;
@@ -38,8 +38,8 @@ export class Reasons {
     for (const claim of claims) {
       const { name } = claim.metadata;
       const stay = plan.stays[name];
-      // Its other conditions say what a starting node waits for.
-      if (stay?.kind === 'notInitialized') continue;
+      // Its other conditions say what a starting or ending node waits for.
+      if (stay?.kind === 'notInitialized' || isDeleting(claim)) continue;
       const pool = pools.find(({ metadata }) => metadata.name === labelOf(claim, LABELS.nodePool));
       const backOff = backOffOf(claim, pool, nowMs);
       const settlesAtMs = consolidatableAtMs(claim, pool, lastPodEventMs[name]);
@@ -48,7 +48,7 @@ export class Reasons {
       // It is about to get leave, which is written at one resourceVersion that a write from here would spoil.
       if (!stay) continue;
       this.wanted.set(name, {
-        retention: isDeleting(claim) ? undefined : retentionOf(stay, backOff),
+        retention: retentionOf(stay, backOff),
         isConsolidatable,
         wanting: stay.kind === 'wantedByPod' ? podOf(stay.pod) : undefined,
       });
@@ -73,20 +73,21 @@ export class Reasons {
     if (!claim || !shown || this.hasStoppedWaiting(shown.wanting)) return;
     const { retention, isConsolidatable } = shown;
     const verdicts: Verdicts = {
-      Retained: retention?.verdict ?? null,
+      Retained: retention.verdict,
       Consolidatable: isConsolidatable ? met() : null,
     };
     let isNews = false;
     const change = (current: NodeClaim) => {
+      if (isDeleting(current)) return undefined;
       const before = conditionOf(current, 'Retained');
       // Each pod event moves the end of the settling, which is the same reason still.
       isNews =
-        before?.reason !== retention?.verdict.reason ||
-        (before?.reason !== 'Settling' && before?.message !== retention?.verdict.message);
+        before?.reason !== retention.verdict.reason ||
+        (before?.reason !== 'Settling' && before?.message !== retention.verdict.message);
       return { status: { conditions: withConditions(current, verdicts, Date.now()) } };
     };
-    await kube.update(KINDS.nodeClaim, claim, change, 'status');
-    if (!isNews || !retention?.event) return;
+    const written = await kube.update(KINDS.nodeClaim, claim, change, 'status');
+    if (isDeleting(written) || !isNews || !retention.event) return;
     const [node, message = ''] = [cache.nodeOf(claim), retention.verdict.message];
     events.normal(KINDS.nodeClaim, claim, retention.event, message);
     if (node) events.normal(KINDS.node, node, retention.event, message);

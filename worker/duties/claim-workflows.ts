@@ -1,4 +1,5 @@
-import { isTrue } from '../../core/api/conditions.js';
+import { prepareDrain } from '../../activities/nodeclaim/drain.js';
+import { conditionOf, isTrue } from '../../core/api/conditions.js';
 import { isNodeReady, type Node } from '../../core/api/kubernetes.js';
 import { annotationOf, isDeleting, refOf } from '../../core/api/metadata.js';
 import { ANNOTATIONS } from '../../core/api/names.js';
@@ -7,9 +8,10 @@ import { isPodReady, isTerminal, type Pod } from '../../core/api/pod.js';
 import { initializationOf, wasDeleted } from '../../core/lifecycle/startup.js';
 import { claimDeadline } from '../../core/termination/deadline.js';
 import { budgetsOf } from '../../core/termination/protection.js';
+import { DrainLine } from '../drain-line.js';
 import type { Duty, DutyContext } from '../duty.js';
 import { keepWorkflows } from '../kept-workflows.js';
-import type { WorkQueue } from '../work-queue.js';
+import { WorkQueue } from '../work-queue.js';
 
 /** The pods of a drain go in bursts. */
 const DRAIN_DEBOUNCE_MS = 300;
@@ -37,32 +39,46 @@ export const duty: Duty = {
         return !!claim && !isDeleting(claim) && startupState(claim, context.cache.nodeOf(claim)) === AT_REST;
       },
     });
-    wakeOnOwnChanges(context, wakes);
-    wakeDrains(context, wakes);
+    const line = new DrainLine((name) => wakes.add(name));
+    wakeOnOwnChanges(context, wakes, line);
+    wakeDrains(context, wakes, line);
   },
 };
 
-function wakeOnOwnChanges({ cache, signal }: DutyContext, wakes: WorkQueue): void {
+function wakeOnOwnChanges(context: DutyContext, wakes: WorkQueue, line: DrainLine): void {
+  const { cache, signal } = context;
+  const preparations = new WorkQueue(context, 'prepare a drain', async (name) => {
+    const claim = cache.claims.get(name);
+    if (claim && line.holds(name)) await prepareDrain(context, claim);
+  });
   const lastSeen = new Map<string, string>();
   const review = (claim: NodeClaim | undefined): void => {
     if (!claim) return;
     const { name } = claim.metadata;
     const node = cache.nodeOf(claim);
-    const seen = isDeleting(claim)
-      ? JSON.stringify([node?.metadata.uid, isNodeReady(node), claimDeadline(claim, node, cache.crd('nodeClaim'))])
+    const deadline = isDeleting(claim) ? claimDeadline(claim, node, cache.crd('nodeClaim')) : undefined;
+    if (deadline && isYetToDrain(claim)) line.join(name, deadline.atMs);
+    else line.leave(name);
+    const seen = deadline
+      ? JSON.stringify([node?.metadata.uid, isNodeReady(node), deadline])
       : startupState(claim, node);
     // A serving node needs no wake on a restart: the sweep checks that its workflow runs.
-    if (seen !== lastSeen.get(name) && seen !== AT_REST) wakes.add(name);
+    if (seen !== lastSeen.get(name) && seen !== AT_REST) (line.holds(name) ? preparations : wakes).add(name);
     lastSeen.set(name, seen);
   };
   cache.claims.subscribe(signal, (claim, previous) => {
     if (claim || !previous) return review(claim);
     lastSeen.delete(previous.metadata.name);
+    line.leave(previous.metadata.name);
     // A workflow that has released its claim is ending by itself.
     if (!isTrue(previous, 'InstanceTerminating')) wakes.add(previous.metadata.name);
   });
   cache.nodes.subscribe(signal, (node, previous) => review(cache.claimOf(node ?? previous)));
   cache.crds.nodeClaim.subscribe(signal, () => cache.claims.list().forEach(review));
+}
+
+function isYetToDrain(claim: NodeClaim): boolean {
+  return isTrue(claim, 'Initialized') && !conditionOf(claim, 'Drained') && !conditionOf(claim, 'InstanceTerminating');
 }
 
 function startupState(claim: NodeClaim, node: Node | undefined): string {
@@ -71,10 +87,11 @@ function startupState(claim: NodeClaim, node: Node | undefined): string {
   return initializationOf(claim, node).message ?? 'can be initialized';
 }
 
-function wakeDrains({ cache, signal }: DutyContext, wakes: WorkQueue): void {
+function wakeDrains({ cache, signal }: DutyContext, wakes: WorkQueue, line: DrainLine): void {
   const wakeIfEnding = (nodeName: string | undefined): void => {
     const claim = cache.claimOf(cache.nodes.get(nodeName));
-    if (claim && isDeleting(claim)) wakes.add(claim.metadata.name, DRAIN_DEBOUNCE_MS);
+    if (claim && isDeleting(claim) && !line.holds(claim.metadata.name))
+      wakes.add(claim.metadata.name, DRAIN_DEBOUNCE_MS);
   };
   cache.pods.subscribe(signal, (pod, previous) => {
     if (drainState(pod) !== drainState(previous)) wakeIfEnding((pod ?? previous)?.spec.nodeName);

@@ -1,4 +1,5 @@
 import { gatherDisruptionInput } from '../../activities/disruption/input.js';
+import { isDeleting } from '../../core/api/metadata.js';
 import { marksAwaitedUntilMs } from '../../core/disruption/marks.js';
 import type { planDisruption } from '../../core/disruption/plan-disruption.js';
 import { nextExpiryMs } from '../../core/rollout/pace.js';
@@ -9,6 +10,7 @@ import { trackPodEvents } from '../disruption/pod-events.js';
 import { Reasons } from '../disruption/reasons.js';
 import { startDisruption } from '../disruption/workflows.js';
 import type { Duty, DutyContext } from '../duty.js';
+import { headStart } from '../fleet-pace.js';
 import { WorkQueue } from '../work-queue.js';
 
 const DEBOUNCE_MS = 1_000;
@@ -22,17 +24,12 @@ const MAX_MOVES_AT_ONCE = 20;
 const PLANNER = new URL('../../core/disruption/plan-disruption.js', import.meta.url);
 
 /** Decides which nodes go, starts a workflow for each move, and says why every other node stays. */
-export const duty: Duty = {
-  runsOn: 'leader',
-  start(context) {
-    void trackPodEvents(context).then((lastPodEventMs) => {
-      if (!context.signal.aborted) keepPlanning(context, lastPodEventMs);
-    });
-  },
-};
+export const duty: Duty = { runsOn: 'leader', start: keepPlanning };
 
-function keepPlanning(context: DutyContext, lastPodEventMs: Record<string, number>): void {
+function keepPlanning(context: DutyContext): void {
   const { cache, signal } = context;
+  const lastPodEventMs = trackPodEvents(context);
+  const turn = headStart(cache);
   const plan = inThread<typeof planDisruption>(PLANNER, 'planDisruption', signal);
   const reasons = new Reasons(context);
   let restsUntilMs = 0;
@@ -42,8 +39,8 @@ function keepPlanning(context: DutyContext, lastPodEventMs: Record<string, numbe
     const startedAtMs = Date.now();
     if (startedAtMs < restsUntilMs) return restsUntilMs;
     if (!context.mayDecide()) return startedAtMs + DEBOUNCE_MS;
-    if (cache.claims.list().length === 0) return undefined;
-    const input = await gatherDisruptionInput(context, lastPodEventMs);
+    if (cache.claims.list().every(isDeleting)) return undefined;
+    const input = await gatherDisruptionInput(context, lastPodEventMs());
     const awaitedUntilMs = marksAwaitedUntilMs(input.snapshot.claims, input.snapshot.nowMs);
     if (awaitedUntilMs !== undefined) return awaitedUntilMs;
 
@@ -62,7 +59,7 @@ function keepPlanning(context: DutyContext, lastPodEventMs: Record<string, numbe
   }
 
   const passes = new WorkQueue(context, 'plan disruption', async (key) => {
-    const againAtMs = await pass();
+    const againAtMs = await turn.then(pass);
     if (againAtMs !== undefined) passes.add(key, Math.max(0, againAtMs - Date.now()));
   });
   onRelevantChange(context, () => passes.add('cluster', DEBOUNCE_MS));

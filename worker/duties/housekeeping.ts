@@ -19,12 +19,11 @@ export const duty: Duty = {
     signal.addEventListener('abort', () => orphans.stop());
 
     const turn = headStart(cache);
-    let rounds = 0;
-    repeat(context, "list the cluster's instances", settings.awsRefreshInterval, async () => {
+    // Reading EC2's answer takes about a second of CPU for a thousand instances.
+    const intervalMs = (): number => settings.awsRefreshInterval * (isLargeFleet(cache) ? 2 : 1);
+    repeat(context, "list the cluster's instances", intervalMs, async () => {
       await turn;
-      // Reading EC2's answer takes about a second of CPU for a thousand instances.
-      const isSkipped = rounds++ % 2 === 1 && isLargeFleet(cache);
-      if (isSkipped || !seesClaims()) return;
+      if (!seesClaims()) return;
       const fleet = await cloud.ownedInstances();
       const warn = (task: string) => (error: unknown) => log.warn({ error: messageOf(error) }, `cannot ${task}`);
       await orphans.collect(fleet).catch(warn('collect orphan instances'));

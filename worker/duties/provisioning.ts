@@ -1,7 +1,7 @@
 import pLimit from 'p-limit';
 import { KINDS } from '../../activities/kube/kinds.js';
 import { createClaim, newClaimName } from '../../activities/nodeclaim/create-claim.js';
-import { planOptionsOf, takeSnapshot } from '../../activities/snapshot.js';
+import { closureOf, planOptionsOf, takeSnapshot } from '../../activities/snapshot.js';
 import { isReady } from '../../core/api/conditions.js';
 import { isDeleting } from '../../core/api/metadata.js';
 import type { NodePool } from '../../core/api/nodepool.js';
@@ -19,19 +19,28 @@ import { repeat, WorkQueue } from '../work-queue.js';
 
 /** For what changes with no event, such as an offering that is no longer set aside. */
 const REPLAN_MS = 10_000;
+/** While every pool is closed a plan only explains, and is followed by this many times its length as rest. */
+const CLOSED_REST_FACTOR = 20;
+const MAX_CLOSED_REST_MS = 30_000;
 const CONCURRENT_CREATES = 16;
 const PLANNER = new URL('../../core/scheduling/planner.js', import.meta.url);
 
 /** Turns pods that have no node into NodeClaims. */
 export const duty: Duty = {
   runsOn: 'leader',
-  start(context, followsVacancy) {
+  start(context) {
     const { cache, settings, signal } = context;
     const plan = timedPlanner(inThread<typeof planProvisioning>(PLANNER, 'planProvisioning', signal), signal);
-    const passes = new WorkQueue(context, 'provision', async () => {
+    let restsUntilMs = 0;
+    const passes: WorkQueue = new WorkQueue(context, 'provision', async (key) => {
       if (!context.mayDecide() || !hasHomelessPods(context)) return;
+      const isClosed = cache.pools.list().every((pool) => closureOf(context, pool) !== undefined);
+      if (isClosed && Date.now() < restsUntilMs) return passes.add(key, restsUntilMs - Date.now());
       const snapshot = await takeSnapshot(context);
-      await carryOut(context, await plan(snapshot, planOptionsOf(settings)), snapshot.pools);
+      const planned = await plan(snapshot, planOptionsOf(settings));
+      const restMs = Math.min(CLOSED_REST_FACTOR * (Date.now() - snapshot.nowMs), MAX_CLOSED_REST_MS);
+      restsUntilMs = isClosed ? Date.now() + restMs : 0;
+      await carryOut(context, planned, snapshot.pools);
     });
     const window = new BatchWindow(settings.batchIdleDuration, settings.batchMaxDuration, () => passes.add('cluster'));
 
@@ -45,7 +54,7 @@ export const duty: Duty = {
       if (pool && isReady(pool) && !(previous && isReady(previous))) window.open();
     });
     // Pods have waited through the start. After a handover, the window lets the last leader's final claims arrive.
-    if (followsVacancy) passes.add('cluster');
+    if (context.followsVacancy) passes.add('cluster');
     repeat(context, 'provision', REPLAN_MS, () => window.open());
   },
 };

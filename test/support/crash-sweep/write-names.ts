@@ -41,7 +41,8 @@ function conditionChanges(patch: Body, stored: Body, onlyTerminating: boolean): 
     said(before, type)?.status !== status || said(before, type)?.message !== message;
   const changes = [
     ...after.filter(isChanged).map(({ type, status }) => `${type}=${status}`),
-    ...before.filter(({ type }) => !said(after, type)).map(({ type }) => `-${type}`),
+    // An ending claim loses `Retained` with whichever write comes first.
+    ...before.filter(({ type }) => type !== 'Retained' && !said(after, type)).map(({ type }) => `-${type}`),
   ].filter((change) => (onlyTerminating ? change.startsWith('Terminating') : !change.startsWith('Ready=')));
   // These two say why a node stays, and come and go together or apart.
   if (changes.some((change) => /Retained|Consolidatable/.test(change))) return ['Retained'];

@@ -66,6 +66,7 @@ describe('a pod', () => {
     const { reasons, next } = explainPod(pod, viewOf({ claims, events: [refusal(30, 'too big')] }));
     expect(reasons[0]).toContain('Joiner ordered nodeclaim/default-a');
     expect(next).toContain('Joiner gives the node up at 2026-03-04T12:15:00Z, unless its Node has joined');
+    expect(explainPod(pod, viewOf({ events: [refusal(330, 'too big')] })).state).toBe('Unschedulable');
     expect(explainPod(pod, viewOf({ events: [refusal(600, 'too big')] })).state).toBe('Pending');
   });
 
