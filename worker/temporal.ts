@@ -97,8 +97,6 @@ export class Temporal {
     );
     const isBack = failure === undefined && (!this.isReachable || this.namespaceId !== idBefore);
     this.isReachable = failure === undefined;
-    // Runs start at once in a new database, which may take the attributes that the last one refused.
-    if (this.namespaceId !== idBefore) this.searchAttributes.problem = undefined;
     if (isBack) this.news.emit('back');
     return failure;
   }

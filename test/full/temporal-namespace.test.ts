@@ -1,9 +1,11 @@
 // The tests build on one another.
 import { expect, test } from '@jest/globals';
-import type { Connection } from '@temporalio/client';
+import { Client, type Connection } from '@temporalio/client';
 import { msToTs, optionalTsToMs } from '@temporalio/common';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { signalProcess } from '../../infra/sandbox/processes.js';
+import { labelRuns } from '../../worker/console/run-labels.js';
+import { SearchAttributes } from '../../worker/console/search-attributes.js';
 import { eventually } from '../support/eventually.js';
 import { claimStatus, claimWorkflow, emptyFleet, only, runningPods, settledClaims } from '../support/fleet.js';
 import { deployment, nodeClass, nodePool } from '../support/manifests.js';
@@ -49,6 +51,11 @@ const replaceDatabase = () =>
 
 test('a database that is replaced under it is prepared anew, and no workflow task fails', async () => {
   const { name } = only(await settledClaims(sandbox)).metadata;
+  const connection = sandbox.temporal.connection as Connection;
+  const attributes = new SearchAttributes(connection, namespace);
+  await attributes.ensure();
+  expect(await attributes.areRefused()).toBe(true);
+
   // First from a database without the attributes, and then from one with them.
   for (let round = 0; round < 2; round++) {
     await replaceDatabase();
@@ -57,6 +64,13 @@ test('a database that is replaced under it is prepared anew, and no workflow tas
     await eventually(async () => expect(await retentionDays()).toBe(30));
     await expectNoFailedTask(name);
   }
+
+  // As a start that gets through before its process has noticed the new database.
+  const unaware = new Client({ connection, interceptors: { workflow: [labelRuns(attributes)] } });
+  const options = { workflowId: 'unaware', taskQueue: 'nobody', args: [{ name: 'other' }] };
+  const run = await unaware.workflow.start('budget', options);
+  await foundBy(sandbox, { NodePool: 'other' }, 'unaware');
+  await run.terminate();
 });
 
 test("a disruption is found by its cause, and counted under Karpenter's names", async () => {

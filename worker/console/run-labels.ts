@@ -38,7 +38,7 @@ export function labelRuns(attributes: SearchAttributes): WorkflowClientIntercept
     const { summary, values } = labelsOf(input.options.args[0]);
     const options = { staticSummary: summary, ...input.options };
     // Two tries, for a database that was replaced a moment ago, and more while Temporal takes in new attributes.
-    for (let tries = 0; (tries < 2 || attributes.areNew) && attributes.problem === undefined; tries++) {
+    for (let tries = 0; (tries < 2 || attributes.areNew) && !(await attributes.areRefused()); tries++) {
       if (tries >= 2) await sleep(RETRY_MS);
       try {
         return await next({ ...input, options: { ...options, typedSearchAttributes: searchPairs(values) } });

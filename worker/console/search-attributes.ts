@@ -18,6 +18,7 @@ export function isInvalidArgument(error: unknown): boolean {
 export class SearchAttributes {
   /** Why runs must do without them, and the remedy, as of the last `ensure`. */
   problem: string | undefined;
+  private refusedInId: string | null | undefined;
   private addedAtMs = -Infinity;
   private ensuring: Promise<void> | undefined;
 
@@ -31,6 +32,11 @@ export class SearchAttributes {
     return performance.now() - this.addedAtMs < ACCEPTED_WITHIN_MS;
   }
 
+  /** Asks Temporal, since a database that was replaced a moment ago may take what the last one refused. */
+  async areRefused(): Promise<boolean> {
+    return this.problem !== undefined && (await this.namespaceId()) === this.refusedInId;
+  }
+
   /** Registers those that are missing. Throws only if Temporal does not say which these are. */
   ensure(): Promise<void> {
     return (this.ensuring ??= this.connection
@@ -42,18 +48,25 @@ export class SearchAttributes {
     const { connection, namespace } = this;
     const missing = await this.missing(SEARCH_ATTRIBUTES);
     if (missing.length === 0) return undefined;
+    const id = await this.namespaceId();
     try {
       const searchAttributes = Object.fromEntries(missing.map((name) => [name, KEYWORD]));
       await connection.operatorService.addSearchAttributes({ namespace, searchAttributes });
       this.addedAtMs = performance.now();
       return undefined;
     } catch (error) {
+      this.refusedInId = id;
       const flags = missing.map((name) => `--name ${name} --type Keyword`).join(' ');
       return (
         `cannot register search attributes, and works without them (${messageOf(error)}). To add them: ` +
         `temporal operator search-attribute create --namespace ${namespace} ${flags}`
       );
     }
+  }
+
+  private async namespaceId(): Promise<string | null | undefined> {
+    const { namespaceInfo } = await this.connection.workflowService.describeNamespace({ namespace: this.namespace });
+    return namespaceInfo?.id;
   }
 
   /** Asks by a query, which needs no more rights than Joiner's other calls. Listing them needs an operator's. */
