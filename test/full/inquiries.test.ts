@@ -2,6 +2,7 @@ import { beforeAll, expect, test } from '@jest/globals';
 import { copyFileSync } from 'node:fs';
 import type { Report } from '../../cli/status/report.js';
 import type { HistoryEntry } from '../../core/explain/history.js';
+import { POD_EVENT_REPEAT_MS } from '../../core/explain/pod.js';
 import { answer, answerWith, asOperator, claimsOf, loners } from '../support/answers.js';
 import { eventually } from '../support/eventually.js';
 import { claimWorkflow, eventsOf, finishedStory, runningPods, settledClaims } from '../support/fleet.js';
@@ -91,23 +92,33 @@ test('a claim whose workflow was restarted has one history', async () => {
   ]);
 });
 
-test("a pod's reason comes back after its events have expired, also for a user who sees one namespace", async () => {
-  await sandbox.kubectl('delete', 'events', '--field-selector', 'involvedObject.name=huge');
-  await eventually(async () => expect((await eventsOf(sandbox, 'huge')).join()).toContain('Failed to schedule pod'), {
-    timeoutMs: 180_000,
-  });
-  await sandbox.kubectl('create', 'serviceaccount', 'developer');
-  await sandbox.kubectl('create', 'role', 'developer', '--verb=get,list', '--resource=pods,events');
-  await sandbox.kubectl('create', 'rolebinding', 'developer', '--role=developer', '--serviceaccount=default:developer');
-  const kubeconfig = sandbox.folder.path('developer.kubeconfig');
-  copyFileSync(sandbox.folder.kubeconfig, kubeconfig);
-  const configure = (...args: string[]) => sandbox.kubectl('--kubeconfig', kubeconfig, 'config', ...args);
-  await configure('set-credentials', 'developer', '--token', await sandbox.kubectl('create', 'token', 'developer'));
-  await configure('set-context', '--current', '--user', 'developer');
+test(
+  "a pod's reason comes back after its events have expired, also for a user who sees one namespace",
+  async () => {
+    await sandbox.kubectl('delete', 'events', '--field-selector', 'involvedObject.name=huge');
+    await eventually(async () => expect((await eventsOf(sandbox, 'huge')).join()).toContain('Failed to schedule pod'), {
+      timeoutMs: POD_EVENT_REPEAT_MS + 60_000,
+    });
+    await sandbox.kubectl('create', 'serviceaccount', 'developer');
+    await sandbox.kubectl('create', 'role', 'developer', '--verb=get,list', '--resource=pods,events');
+    await sandbox.kubectl(
+      'create',
+      'rolebinding',
+      'developer',
+      '--role=developer',
+      '--serviceaccount=default:developer',
+    );
+    const kubeconfig = sandbox.folder.path('developer.kubeconfig');
+    copyFileSync(sandbox.folder.kubeconfig, kubeconfig);
+    const configure = (...args: string[]) => sandbox.kubectl('--kubeconfig', kubeconfig, 'config', ...args);
+    await configure('set-credentials', 'developer', '--token', await sandbox.kubectl('create', 'token', 'developer'));
+    await configure('set-context', '--current', '--user', 'developer');
 
-  const text = await answerWith(sandbox, '900', 'explain', 'pod/huge', '--kubeconfig', kubeconfig);
-  expect(text).toContain('the answer may be incomplete');
-});
+    const text = await answerWith(sandbox, '900', 'explain', 'pod/huge', '--kubeconfig', kubeconfig);
+    expect(text).toContain('the answer may be incomplete');
+  },
+  2 * POD_EVENT_REPEAT_MS,
+);
 
 test('what does not exist is an error', async () => {
   for (const object of ['pod/none', 'node/none', 'nodeclaim/none', 'nodepool/none', 'ec2nodeclass/none']) {
