@@ -16,6 +16,7 @@ type WatchEvent<T> =
 export class Mirror<T extends Stored> {
   readonly objects = new Map<string, T>();
   private resourceVersion?: string;
+  private isStopped = false;
 
   constructor(
     private readonly kube: KubeApi,
@@ -27,6 +28,11 @@ export class Mirror<T extends Stored> {
   async start(): Promise<void> {
     await this.list();
     void this.follow();
+  }
+
+  /** The watch that is open is its last. */
+  stop(): void {
+    this.isStopped = true;
   }
 
   private url(query: Record<string, string>): string {
@@ -74,11 +80,12 @@ export class Mirror<T extends Stored> {
     }
   }
 
-  private async follow(): Promise<never> {
-    for (;;) {
+  private async follow(): Promise<void> {
+    while (!this.isStopped) {
       try {
         await (this.resourceVersion ? this.watch(this.resourceVersion) : this.list());
       } catch (error) {
+        if (this.isStopped) return;
         if (error instanceof KubeError) this.resourceVersion = undefined;
         log('the watch broke', { path: this.collection.path, cause: messageOf(error) });
         await sleep(RETRY_MS);

@@ -90,17 +90,22 @@ async function runs(sandbox: Sandbox, name: string): Promise<void> {
 export async function launchDelaysMs(sandbox: Sandbox, names: string[]): Promise<number[]> {
   const refusedAtMs = new Map<string, number>();
   const waiting = { path: '/api/v1/namespaces/default/pods', fieldSelector: 'spec.nodeName=' };
-  await new Mirror<Pod>(sandbox.kube, waiting, (seen) => {
+  const mirror = new Mirror<Pod>(sandbox.kube, waiting, (seen) => {
     const { name } = seen.metadata;
     const isRefused = conditionOf(seen, 'PodScheduled')?.status === 'False';
     if (isRefused && !refusedAtMs.has(name)) refusedAtMs.set(name, Date.now());
-  }).start();
+  });
+  await mirror.start();
   const delaysMs = [];
-  for (const name of names) {
-    const createdAtMs = Date.now();
-    await sandbox.apply(pod({ name, ...BIG }));
-    await runs(sandbox, name);
-    delaysMs.push((await nextCreateFleetMs(sandbox, createdAtMs)) - refusedAtMs.get(name)!);
+  try {
+    for (const name of names) {
+      const createdAtMs = Date.now();
+      await sandbox.apply(pod({ name, ...BIG }));
+      await runs(sandbox, name);
+      delaysMs.push((await nextCreateFleetMs(sandbox, createdAtMs)) - refusedAtMs.get(name)!);
+    }
+  } finally {
+    mirror.stop();
   }
   return delaysMs;
 }
