@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import pLimit from 'p-limit';
 import { annotationOf, isDeleting, keyOf, type KubeObject } from '../../core/api/metadata.js';
 import { RECORDS, TAINTS } from '../../core/api/names.js';
-import { hasTaint } from '../../core/api/taint.js';
+import { hasTaint, withTaint } from '../../core/api/taint.js';
 import { whyLapsed } from '../../core/disruption/lapse.js';
 import { candidacyOf, leaveHolderOf } from '../../core/disruption/marks.js';
 import type { Order } from '../../core/disruption/order.js';
@@ -38,9 +38,9 @@ const RETRY_UP_TO_MS = 4_000;
 export async function taintCandidates({ services, order, candidates }: OpenDisruption): Promise<DisruptionStep> {
   try {
     await pLimit(CONCURRENT_CALLS).map(candidates, ({ node }) =>
-      services.kube.update(KINDS.node, node, ({ spec: { taints = [] } }) =>
-        hasTaint(taints, TAINTS.disrupted) ? undefined : { spec: { taints: [...taints, TAINTS.disrupted] } },
-      ),
+      services.kube.update(KINDS.node, node, ({ spec }) => ({
+        spec: { taints: withTaint(spec.taints, TAINTS.disrupted) },
+      })),
     );
   } catch (error) {
     if (!isRefusal(error) && !hasStatus(error, 500)) throw error;

@@ -6,7 +6,7 @@ import { annotationOf, hasFinalizer, isDeleting, isOwnedBy, keyOf } from '../../
 import { ANNOTATIONS, FINALIZERS, LABELS, RECORDS, TAINTS } from '../../core/api/names.js';
 import type { NodeClaim } from '../../core/api/nodeclaim.js';
 import type { Pod } from '../../core/api/pod.js';
-import { hasTaint } from '../../core/api/taint.js';
+import { withTaint } from '../../core/api/taint.js';
 import { messageOf } from '../../core/errors.js';
 import { done, waiting, type Step } from '../../core/step.js';
 import {
@@ -45,8 +45,8 @@ export async function prepareDrain({ kube, cache }: Services, claim: NodeClaim):
   if (node) await kube.update(KINDS.node, node, (current) => ({ spec: tainted(current) })).catch(ignoreGone);
 }
 
-function tainted({ spec: { taints = [] } }: Node): Pick<Node['spec'], 'taints'> {
-  return { taints: hasTaint(taints, TAINTS.disrupted) ? taints : [...taints, TAINTS.disrupted] };
+function tainted({ spec }: Node): Pick<Node['spec'], 'taints'> {
+  return { taints: withTaint(spec.taints, TAINTS.disrupted) };
 }
 
 /** One round of the drain. Done when no pod is left to wait for, or the deadline has passed. */

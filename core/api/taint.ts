@@ -26,6 +26,10 @@ export function hasTaint(taints: readonly Taint[] | undefined, wanted: Taint): b
   return taints?.some((taint) => isSameTaint(taint, wanted)) ?? false;
 }
 
+export function withTaint(taints: Taint[] | undefined, wanted: Taint): Taint[] {
+  return taints && hasTaint(taints, wanted) ? taints : [...(taints ?? []), wanted];
+}
+
 export function tolerates(tolerations: readonly Toleration[] | undefined, taint: Taint): boolean {
   return (tolerations ?? []).some(({ key, operator, value, effect }) => {
     if ((effect && effect !== taint.effect) || (key && key !== taint.key)) return false;

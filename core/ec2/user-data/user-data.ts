@@ -1,6 +1,6 @@
 import { LABELS, TAINTS } from '../../api/names.js';
 import { amiFamilyOf, type EC2NodeClass } from '../../api/nodeclass.js';
-import { hasTaint, type Taint } from '../../api/taint.js';
+import { withTaint, type Taint } from '../../api/taint.js';
 import { aliasOf, versionOfAlias } from '../alias.js';
 import { al2UserData } from './al2.js';
 import { al2023UserData } from './al2023.js';
@@ -50,7 +50,7 @@ function bootstrapOf(cluster: Cluster, { spec }: EC2NodeClass, node: NodeIdentit
   return {
     cluster,
     labels: { ...Object.fromEntries(labels), [LABELS.doNotSyncTaints]: 'true' },
-    taints: hasTaint(taints, TAINTS.unregistered) ? taints : [...taints, TAINTS.unregistered],
+    taints: withTaint(taints, TAINTS.unregistered),
     kubelet: {
       ...spec.kubelet,
       maxPods: spec.kubelet?.maxPods ?? node.podCapacity,
