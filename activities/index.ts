@@ -26,7 +26,7 @@ import { prepareFleet, type PreparedFleet } from './fleet/prepare.js';
 import { recordFleet } from './fleet/record.js';
 import { sendFleet } from './fleet/send.js';
 import { KINDS } from './kube/kinds.js';
-import { claimStep } from './nodeclaim/context.js';
+import { claimStep, type ClaimContext } from './nodeclaim/context.js';
 import { forceNodeClaim } from './nodeclaim/deadline.js';
 import { detachVolumes, drainNode } from './nodeclaim/drain.js';
 import { initializeNode, registerNode } from './nodeclaim/join.js';
@@ -43,16 +43,19 @@ import { unlessGone } from './unless-gone.js';
 const bind = (services: Services) => {
   const step = (act: (services: Services, ref: ObjectRef) => Promise<Step>) => (ref: ObjectRef) =>
     unlessGone(ref, () => act(services, ref));
+  const endingStep =
+    <Result>(act: (context: ClaimContext) => Promise<Step<Result>>) =>
+    async (ref: ObjectRef, known?: Timeline) =>
+      withLostEnding(services, await claimStep(services, act)(ref), known);
   return {
     prepareLaunch: claimStep(services, prepareLaunch),
     sendLaunch: claimStep(services, sendLaunch),
     registerNode: claimStep(services, registerNode),
     initializeNode: claimStep(services, initializeNode),
     serve: claimStep(services, serve),
-    drainNode: claimStep(services, drainNode),
-    detachVolumes: claimStep(services, detachVolumes),
-    terminateInstance: async (ref: ObjectRef, known?: Timeline) =>
-      withLostEnding(services, await claimStep(services, terminateInstance)(ref), known),
+    drainNode: endingStep(drainNode),
+    detachVolumes: endingStep(detachVolumes),
+    terminateInstance: endingStep(terminateInstance),
     releaseNodeClaim: claimStep(services, releaseNodeClaim),
     forceNodeClaim: (ref: ObjectRef, signal: ForceSignal) => forceNodeClaim(services, ref, signal),
 

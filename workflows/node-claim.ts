@@ -24,8 +24,9 @@ export async function nodeClaim(claim: ObjectRef): Promise<void> {
       }
       // A serving node is woken when it is to be drained.
       if (!isEnding()) await process.step('Serving', (wasWoken) => (wasWoken ? drains : main).serve(claim));
-      const drained = await process.step('Draining', () => drains.drainNode(claim));
-      if (drained !== 'withoutVolumes') await process.step('DetachingVolumes', () => drains.detachVolumes(claim));
+      const drained = await process.step('Draining', () => drains.drainNode(claim, process.timeline));
+      if (drained !== 'withoutVolumes')
+        await process.step('DetachingVolumes', () => drains.detachVolumes(claim, process.timeline));
       await process.step('Terminating', () => main.terminateInstance(claim, process.timeline));
       // A run that is replayed after the claim has gone cannot read its cause again, so that must be in the history first.
       const isRecorded = process.recordedTimeline?.cause !== undefined;

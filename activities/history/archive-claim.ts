@@ -5,7 +5,8 @@ import { currentPrice } from './price.js';
 import { within } from './within.js';
 
 const LONGEST_PRICE_WAIT_MS = 1_000;
-const LONGEST_WRITE_WAIT_MS = 3_000;
+/** A busy API server takes seconds over a read and a write, and until then a crash would lose the timeline. */
+const LONGEST_WRITE_WAIT_MS = 10_000;
 
 /**
  * Puts a claim's timeline in the archive, before the claim goes. A deletion must finish, so a slow write goes on by itself,

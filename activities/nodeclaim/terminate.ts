@@ -53,8 +53,15 @@ async function endedAtMs({ claim, services }: ClaimContext, instanceId: string |
   return instance?.endedAtMs ?? Date.now();
 }
 
-/** A crash can lose a workflow task that had released the claim. EC2 still shows that its instance has ended. */
-export async function withLostEnding({ cloud }: Services, step: Step, known: Timeline | undefined): Promise<Step> {
+/**
+ * A crash can lose a workflow task that had gone from any step of a drain to the claim's release. EC2 still shows that
+ * its instance has ended.
+ */
+export async function withLostEnding<Result>(
+  { cloud }: Services,
+  step: Step<Result>,
+  known: Timeline | undefined,
+): Promise<Step<Result>> {
   if (step.kind !== 'gone' || !known?.instanceId) return step;
   const instance = await cloud.describeInstance(known.instanceId).catch(() => undefined);
   if (instance?.state !== 'terminated') return step;

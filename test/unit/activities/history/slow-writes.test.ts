@@ -40,7 +40,7 @@ test('a release waits long for neither a price nor the archive', async () => {
     archive: { add, flush: answerAfter(30_000) },
   };
   void archiveClaim(contextWith(services)).then(released);
-  await jest.advanceTimersByTimeAsync(3_999);
+  await jest.advanceTimersByTimeAsync(10_999);
   expect(add).toHaveBeenCalledWith(expect.objectContaining({ instanceId: 'i-1' }));
   expect(released).not.toHaveBeenCalled();
   await jest.advanceTimersByTimeAsync(1);
