@@ -25,7 +25,7 @@ RUN apt-get update \
 COPY --from=build /source/package /opt/joiner
 RUN ln -s /opt/joiner/dist/cli/main.js /usr/local/bin/joiner
 # glibc would otherwise keep freed memory for each thread, and keep large buffers once it has freed one.
-ENV MALLOC_ARENA_MAX=2 MALLOC_MMAP_THRESHOLD_=1048576
+ENV MALLOC_ARENA_MAX=2 MALLOC_MMAP_THRESHOLD_=131072
 ENTRYPOINT ["joiner"]
 
 # Joiner with etcd, Kubernetes and their clients, for compose.yaml. It writes to /state and /tmp.

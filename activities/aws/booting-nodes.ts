@@ -1,7 +1,7 @@
 import type { Subnet } from '@aws-sdk/client-ec2';
-import { LRUCache } from 'lru-cache';
 import { isStanding } from '../../core/ec2/instance.js';
 import { AMPLE_ADDRESSES } from '../../core/ec2/subnet-room.js';
+import { ExpiringCache } from '../expiring-cache.js';
 import type { Instances } from './instances.js';
 
 /** By then a node has the addresses of its planned pods, or is not going to. */
@@ -24,7 +24,7 @@ interface BootingNode {
 
 /** New instances. They attach their pods' addresses minutes after the launch, and only then does EC2 count those. */
 export class BootingNodes {
-  private readonly nodes = new LRUCache<string, BootingNode>({ max: MAX_NODES, ttl: BOOT_MS });
+  private readonly nodes = new ExpiringCache<BootingNode>({ max: MAX_NODES, ttl: BOOT_MS });
 
   constructor(private readonly instances: Instances) {}
 

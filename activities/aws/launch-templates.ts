@@ -5,7 +5,6 @@ import {
   type DescribeLaunchTemplatesRequest,
   type LaunchTemplate as DescribedTemplate,
 } from '@aws-sdk/client-ec2';
-import { LRUCache } from 'lru-cache';
 import pLimit from 'p-limit';
 import { labelOf } from '../../core/api/metadata.js';
 import { LABELS } from '../../core/api/names.js';
@@ -14,6 +13,7 @@ import type { EC2NodeClass } from '../../core/api/nodeclass.js';
 import { TEMPLATE_PREFIX, type LaunchTemplate } from '../../core/ec2/launch-template.js';
 import { filter } from '../../core/ec2/selectors.js';
 import { fromTagList, hasOwnershipTags, TAGS, toTagList } from '../../core/ec2/tags.js';
+import { ExpiringCache } from '../expiring-cache.js';
 import { forEachSettled } from '../for-each-settled.js';
 import { allPages, type Aws } from './clients.js';
 import { unless } from './errors.js';
@@ -28,12 +28,12 @@ const MAX_TEMPLATES = 5000;
 export class LaunchTemplates {
   private readonly existing: Lookup<void>;
   /** The class's name, by the names of the templates that this process has used lately. */
-  private readonly recentlyUsed: LRUCache<string, string>;
+  private readonly recentlyUsed: ExpiringCache<string>;
   private readonly limit = pLimit(CONCURRENT_CALLS);
 
   constructor(private readonly aws: Aws) {
     this.existing = new Lookup(aws.settings.refreshIntervalMs);
-    this.recentlyUsed = new LRUCache({ max: MAX_TEMPLATES, ttl: periodMs(aws.settings, 'unusedTemplate') });
+    this.recentlyUsed = new ExpiringCache({ max: MAX_TEMPLATES, ttl: periodMs(aws.settings, 'unusedTemplate') });
   }
 
   ensure(template: LaunchTemplate): Promise<void> {

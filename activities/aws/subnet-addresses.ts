@@ -1,5 +1,4 @@
 import type { Subnet } from '@aws-sdk/client-ec2';
-import { LRUCache } from 'lru-cache';
 import { labelOf } from '../../core/api/metadata.js';
 import { LABELS } from '../../core/api/names.js';
 import type { NodeClaim } from '../../core/api/nodeclaim.js';
@@ -15,6 +14,7 @@ import { AMPLE_ADDRESSES, withinRooms, withPodLimits, type SubnetRoom } from '..
 import { chooseSubnets } from '../../core/ec2/subnet.js';
 import { addressesFor, type VpcCni } from '../../core/ec2/vpc-cni.js';
 import { reachedAtMs } from '../../core/nodeclaim/startup.js';
+import { ExpiringCache } from '../expiring-cache.js';
 import { BOOT_MS, type BootingNodes, type CountedSubnet } from './booting-nodes.js';
 import type { Aws } from './clients.js';
 import type { Discovery } from './discovery.js';
@@ -51,7 +51,7 @@ interface Hold {
 export class SubnetAddresses {
   private readonly cni: Lookup<VpcCni | undefined>;
   /** By the claim's UID, or the fleet's id. */
-  private readonly holds = new LRUCache<string, Hold>({ max: MAX_HOLDS, ttl: HOLD_MS });
+  private readonly holds = new ExpiringCache<Hold>({ max: MAX_HOLDS, ttl: HOLD_MS });
   private readonly limited = new WeakMap<InstanceType[], { inputs: string; types: InstanceType[] }>();
 
   constructor(

@@ -1,5 +1,4 @@
 import { CreateFleetCommand, RunInstancesCommand, type ResourceType } from '@aws-sdk/client-ec2';
-import { LRUCache } from 'lru-cache';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { met, pending, unmet, type Verdict } from '../../core/api/conditions.js';
 import { amiFamilyOf, type EC2NodeClass } from '../../core/api/nodeclass.js';
@@ -13,6 +12,7 @@ import { forbiddenTag, toTagList } from '../../core/ec2/tags.js';
 import { trialLaunch } from '../../core/ec2/trial-launch.js';
 import { UserDataError } from '../../core/ec2/user-data/bootstrap.js';
 import { droppedBottlerocketKeys } from '../../core/ec2/user-data/bottlerocket.js';
+import { ExpiringCache } from '../expiring-cache.js';
 import type { Aws } from './clients.js';
 import type { ClusterFacts } from './cluster.js';
 import { codeOf, deniedReason, describeError, isClientFault, isDenied, isThrottling, unless } from './errors.js';
@@ -29,7 +29,7 @@ const NOT_SEEN_YET_PAUSES_MS = [500, 1_000, 2_000, 4_000];
 /** Finds out whether a class can launch, before a pod has to wait for the answer. */
 export class Validation {
   /** Only passes are remembered, so that a mended policy is noticed at once. */
-  private readonly passed: LRUCache<string, true>;
+  private readonly passed: ExpiringCache<true>;
 
   constructor(
     private readonly aws: Aws,
@@ -37,7 +37,7 @@ export class Validation {
     private readonly offerings: Offerings,
     private readonly templates: LaunchTemplates,
   ) {
-    this.passed = new LRUCache({ max: 1000, ttl: periodMs(aws.settings, 'passedValidation') });
+    this.passed = new ExpiringCache({ max: 1000, ttl: periodMs(aws.settings, 'passedValidation') });
   }
 
   /** The class comes with its new status. An error that says nothing about the class is thrown. */

@@ -1,4 +1,3 @@
-import { LRUCache } from 'lru-cache';
 import pLimit from 'p-limit';
 import { keyOf, labelOf, type ObjectRef } from '../../core/api/metadata.js';
 import { LABELS } from '../../core/api/names.js';
@@ -12,6 +11,7 @@ import {
   workloadSchema,
   type Workload,
 } from '../../core/termination/surge.js';
+import { ExpiringCache } from '../expiring-cache.js';
 import { ignoreGone } from '../kube/client.js';
 import { isRefusal } from '../kube/connection.js';
 import { defineKind, type Kind } from '../kube/kinds.js';
@@ -25,7 +25,7 @@ const REPLICA_SET = defineKind('apps/v1', 'ReplicaSet', 'replicasets', workloadS
 const DEPLOYMENT = defineKind('apps/v1', 'Deployment', 'deployments', workloadSchema);
 
 /** By the pod's UID. It spares each plan of a busy cluster the same calls. */
-const recentDeployments = new LRUCache<string, { deployment?: Workload }>({ max: 10_000, ttl: 30_000 });
+const recentDeployments = new ExpiringCache<{ deployment?: Workload }>({ max: 10_000, ttl: 30_000 });
 
 /** An owner in a pod's namespace. Undefined if it is gone, or no object can have its name. */
 async function readOwner(

@@ -9,7 +9,8 @@ import type { Pod } from '../../core/api/pod.js';
 import { hasStatus, kubeErrorOf, type Call, type KubeConnection } from './connection.js';
 import { KINDS, type Kind } from './kinds.js';
 
-const PAGE_SIZE = 500;
+/** Metadata is listed all day long. Its pages are small enough to be collected young, and leave no holes in the old heap. */
+const PAGE_SIZES = { objects: 500, metadata: 100 };
 const MAX_CONFLICTS = 8;
 /** A renewal that hangs must leave time for another before the Lease lapses. */
 const LEASE_TIMEOUT_MS = 5_000;
@@ -108,7 +109,7 @@ export class KubeClient {
     parts: keyof typeof LIST_HEADERS = 'objects',
   ): Promise<string | undefined> {
     const pageAfter = async (token?: string): Promise<z.infer<typeof pageSchema>> => {
-      const query = { ...selectors, limit: String(PAGE_SIZE), continue: token };
+      const query = { ...selectors, limit: String(PAGE_SIZES[parts]), continue: token };
       const call = { path: pathOf(kind, { namespace }), query, headers: LIST_HEADERS[parts], pool: poolOf(kind) };
       return pageSchema.parse(await this.connection.json(call));
     };

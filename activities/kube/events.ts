@@ -1,4 +1,3 @@
-import { LRUCache } from 'lru-cache';
 import { randomUUID } from 'node:crypto';
 import pLimit from 'p-limit';
 import type { Logger } from 'pino';
@@ -6,6 +5,7 @@ import { formatTimestamp } from '../../core/api/duration.js';
 import type { KubeObject } from '../../core/api/metadata.js';
 import { messageOf } from '../../core/errors.js';
 import { POD_EVENT_REPEAT_MS } from '../../core/explain/pod.js';
+import { ExpiringCache } from '../expiring-cache.js';
 import type { KubeClient } from './client.js';
 import { KINDS, type Kind } from './kinds.js';
 
@@ -15,7 +15,7 @@ const MAX_MESSAGE_LENGTH = 1_024;
 
 /** Kubernetes events. They are a courtesy: nothing waits for one, and repeats and floods are dropped. */
 export class EventRecorder {
-  private readonly recent = new LRUCache<string, string>({ max: 20_000, ttl: REPEAT_AFTER_MS, ttlAutopurge: true });
+  private readonly recent = new ExpiringCache<string>({ max: 20_000, ttl: REPEAT_AFTER_MS });
   private readonly limit = pLimit(2);
 
   constructor(

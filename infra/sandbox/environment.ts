@@ -24,7 +24,7 @@ const JOINER_SETTINGS = {
 };
 
 /** As in Joiner's image. */
-const ALLOCATOR_SETTINGS = { MALLOC_ARENA_MAX: '2', MALLOC_MMAP_THRESHOLD_: '1048576' };
+const ALLOCATOR_SETTINGS = { MALLOC_ARENA_MAX: '2', MALLOC_MMAP_THRESHOLD_: '131072' };
 
 /** What a user's shell may hold for a real account or server. */
 const BLANKED = [

@@ -1,7 +1,7 @@
 // How a replica runs the activities that Temporal gives it, so that a slow one is not also done twice.
 import type { Info } from '@temporalio/activity';
-import { LRUCache } from 'lru-cache';
 import { randomUUID } from 'node:crypto';
+import { ExpiringCache } from '../../activities/expiring-cache.js';
 import type { LocalAnswer } from '../../core/step.js';
 
 /** Within a workflow task's timeout. */
@@ -18,7 +18,7 @@ export type ActivityCall = Pick<Info, 'activityId' | 'activityType' | 'attempt' 
 
 /** The activities that this replica is running, or has just run. */
 export class ActivityCalls {
-  private readonly shared = new LRUCache<string, { attempt: number; result: Promise<unknown> }>({
+  private readonly shared = new ExpiringCache<{ attempt: number; result: Promise<unknown> }>({
     max: MAX_SHARED,
     ttl: SHARED_FOR_MS,
   });

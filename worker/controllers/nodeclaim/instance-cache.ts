@@ -1,5 +1,5 @@
-import { LRUCache } from 'lru-cache';
 import type { Cloud } from '../../../activities/aws/cloud.js';
+import { ExpiringCache } from '../../../activities/expiring-cache.js';
 import type { NodeClaim } from '../../../core/api/nodeclaim.js';
 import type { InstanceFacts } from '../../../core/drift/drift.js';
 import { instanceIdOf } from '../../../core/ec2/provider-id.js';
@@ -12,7 +12,7 @@ const MAX_INSTANCES = 20_000;
  * costly.
  */
 export class InstanceCache {
-  private readonly known = new LRUCache<string, InstanceFacts>({ max: MAX_INSTANCES, ttl: REMEMBERED_MS });
+  private readonly known = new ExpiringCache<InstanceFacts>({ max: MAX_INSTANCES, ttl: REMEMBERED_MS });
 
   constructor(private readonly cloud: Pick<Cloud, 'describeInstance'>) {}
 

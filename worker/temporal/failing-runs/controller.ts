@@ -1,4 +1,4 @@
-import { LRUCache } from 'lru-cache';
+import { ExpiringCache } from '../../../activities/expiring-cache.js';
 import type { ObjectRef } from '../../../core/api/metadata.js';
 import { Meters } from '../../metrics/meters.js';
 import type { Controller, ControllerContext } from '../../runtime/controller.js';
@@ -58,7 +58,7 @@ export const failingRunsController: Controller = {
 
 /** Tells of each run once, in the log, an event and a metric. */
 function announcer({ cache, events, log, signal }: ControllerContext) {
-  const typesByRun = new LRUCache<string, string>({ max: 10_000, ttl: SHOWN_FOR_MS });
+  const typesByRun = new ExpiringCache<string>({ max: 10_000, ttl: SHOWN_FOR_MS });
   // A gauge, since a downgrade's failures come before the first scrape, and a counter would show no increase.
   const metric = {
     name: 'joiner_unreplayable_runs',

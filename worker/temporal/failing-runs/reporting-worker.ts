@@ -2,8 +2,8 @@
 // reported, so nothing has to ask and a lost report does no harm.
 import { activityInfo } from '@temporalio/activity';
 import { Worker, type WorkerOptions } from '@temporalio/worker';
-import { LRUCache } from 'lru-cache';
 import type { EventEmitter } from 'node:events';
+import { ExpiringCache } from '../../../activities/expiring-cache.js';
 
 /** Of Temporal's EvictionReason. */
 const NONDETERMINISM = 3;
@@ -34,7 +34,7 @@ export class ReportingWorker extends Worker {
 
   /** The SDK drops a run from its cache when a task of it fails, and only there does it say which and why. */
   private reportEvictions(report: Report): void {
-    const threwBefore = new LRUCache<string, true>({ max: 10_000, ttl: 15 * 60_000 });
+    const threwBefore = new ExpiringCache<true>({ max: 10_000, ttl: 15 * 60_000 });
     (this.evictionsEmitter as EventEmitter).on('eviction', ({ runId, evictJob: { reason, message } }: Eviction) => {
       // Code that throws once may only have been starved of CPU.
       if (reason === LANG_FAIL && !threwBefore.has(runId)) threwBefore.set(runId, true);
