@@ -2,6 +2,7 @@ import type { IncomingMessage } from 'node:http';
 import { finished } from 'node:stream/promises';
 import { setImmediate } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
+import pLimit, { type LimitFunction } from 'p-limit';
 import { z } from 'zod';
 import type { Lease } from '../../core/api/kubernetes.js';
 import { hasFinalizer, isDeleting, type KubeObject, type ObjectRef } from '../../core/api/metadata.js';
@@ -12,6 +13,11 @@ import { KINDS, type Kind } from './kinds.js';
 /** Metadata is listed all day long. Its pages are small enough to be collected young, and leave no holes in the old heap. */
 const PAGE_SIZES = { objects: 500, metadata: 100 };
 const MAX_CONFLICTS = 8;
+/**
+ * An API server that lists from etcd reads all pods to find one node's. Many such lists at once would all time out, and
+ * be sent again.
+ */
+const CONCURRENT_POD_LISTS = 4;
 /** A renewal that hangs must leave time for another before the Lease lapses. */
 const LEASE_TIMEOUT_MS = 5_000;
 /** Short, since only its end shows that a quiet watch is alive. */
@@ -70,11 +76,12 @@ export class KubeClient {
   constructor(
     readonly connection: KubeConnection,
     private readonly guard?: () => void,
+    private readonly podLists: LimitFunction = pLimit(CONCURRENT_POD_LISTS),
   ) {}
 
   /** The same connection, but a write is sent only if `guard` does not throw at that moment. */
   guardedBy(guard: () => void): KubeClient {
-    return new KubeClient(this.connection, guard);
+    return new KubeClient(this.connection, guard, this.podLists);
   }
 
   async get<T extends KubeObject>(kind: Kind<T>, name: string, namespace?: string): Promise<T | undefined> {
@@ -257,7 +264,7 @@ export class KubeClient {
   }
 
   podsOn(nodeName: string): Promise<Pod[]> {
-    return this.list(KINDS.pod, { fieldSelector: `spec.nodeName=${nodeName}` });
+    return this.podLists(() => this.list(KINDS.pod, { fieldSelector: `spec.nodeName=${nodeName}` }));
   }
 
   private write(call: Call): Promise<unknown> {

@@ -1,6 +1,6 @@
-import { LRUCache } from 'lru-cache';
 import pLimit from 'p-limit';
 import { readPauses, writePauses, type Access } from '../../activities/disruption/pauses.js';
+import { ExpiringCache } from '../../activities/expiring-cache.js';
 import { ignoreGone, type KubeClient } from '../../activities/kube/client.js';
 import { hasStatus, isRefusal } from '../../activities/kube/connection.js';
 import type { Services } from '../../activities/services.js';
@@ -16,6 +16,7 @@ const CONCURRENT_WRITES = 16;
 /** Few enough that a round ends, and the Lease is renewed, well before it lapses. */
 const ADOPTIONS_PER_ROUND = 300;
 const RETRY_REFUSED_MS = 60_000;
+const MAX_REFUSED = 20_000;
 
 /** Pauses the cluster and the class deletions that are under way: once for each takeover, whoever repeats it. */
 export async function pauseForTakeover(access: Access, takeover: string): Promise<void> {
@@ -35,7 +36,7 @@ export async function hasTakenOverBefore(access: Access): Promise<boolean> {
 /** The claims that wait to be adopted. One that the API server will not let Joiner change is set aside for a while. */
 export class Adoptions {
   private readonly waiting = new Map<string, NodeClaim>();
-  private readonly refused = new LRUCache<string, true>({ ttl: RETRY_REFUSED_MS, ttlAutopurge: true });
+  private readonly refused = new ExpiringCache<true>({ max: MAX_REFUSED, ttl: RETRY_REFUSED_MS });
 
   constructor(private readonly services: Pick<Services, 'cache' | 'events'>) {}
 

@@ -1,5 +1,6 @@
 import { afterEach, expect, jest, test } from '@jest/globals';
 import { writeFileSync } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { KINDS } from '../../../../activities/kube/kinds.js';
 import { clientOf } from '../../../support/stand-in-api.js';
 
@@ -36,4 +37,17 @@ test('a rotated token is taken up', async () => {
   jest.advanceTimersByTime(61_000);
   await api.kube.probe(10_000);
   expect(tokens).toEqual(['Bearer first', 'Bearer second']);
+});
+
+test("a slow API server is asked for four nodes' pods at a time, whoever asks", async () => {
+  let [open, mostOpen] = [0, 0];
+  api = await clientOf(async () => {
+    mostOpen = Math.max(mostOpen, ++open);
+    await sleep(50);
+    open--;
+    return { metadata: { resourceVersion: '7' }, items: [] };
+  });
+  const lists = Array.from({ length: 12 }, (_, index) => api.kube.guardedBy(() => {}).podsOn(`node-${index}`));
+  expect(await Promise.all(lists)).toHaveLength(12);
+  expect(mostOpen).toBeLessThanOrEqual(4);
 });
