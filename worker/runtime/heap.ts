@@ -7,8 +7,6 @@ import { setFlagsFromString } from 'node:v8';
  */
 export function keepHeapsSmall(): void {
   setFlagsFromString('--heap-growing-percent=25');
-  // It compacts pages that are a fifth empty. Otherwise the holes that ended pods leave stay until a page is half empty.
-  setFlagsFromString('--optimize-for-size');
   // Only the threads that start from now on obey this. Each would otherwise keep 32 MB for its young objects.
   setFlagsFromString('--max-semi-space-size=4');
 }
