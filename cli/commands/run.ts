@@ -8,7 +8,9 @@ export function define(program: Command): void {
   addClusterOptions(command);
   for (const [name, spec] of Object.entries(SETTINGS)) command.addOption(optionFor(name, spec));
   command.action(async (flags: ClusterOptions & Record<string, unknown>) => {
-    (await import('../../worker/runtime/heap.js')).keepHeapsSmall();
+    const heap = await import('../../worker/runtime/heap.js');
+    heap.keepHeapsSmall();
+    heap.compactHeapsNowAndThen();
     const { readSettings } = await import('../settings.js');
     const settings = readSettings(flags, { forController: true });
     const stop = new AbortController();
