@@ -1,4 +1,3 @@
-import { LRUCache } from 'lru-cache';
 import { annotationOf } from '../../core/api/metadata.js';
 import type { EC2NodeClass } from '../../core/api/nodeclass.js';
 import { RECORDS } from '../../core/api/records.js';
@@ -7,6 +6,7 @@ import type { InstanceType } from '../../core/ec2/instance-type.js';
 import { buildInstanceTypes, memoryKey, type Market } from '../../core/ec2/instance-types.js';
 import { refusalKey, type Refusal } from '../../core/ec2/refusal.js';
 import { correctTypes, roomReportsOf } from '../../core/ec2/reported-room.js';
+import { ExpiringCache } from '../expiring-cache.js';
 import type { Aws } from './clients.js';
 import type { Discovery } from './discovery.js';
 import type { MarketFeed } from './market.js';
@@ -21,7 +21,7 @@ export class Offerings {
   private readonly setAsideUntil = new Map<string, { refusal: Refusal; untilMs: number }>();
   private readonly memoryBytes = new Map<string, number>();
   private memoryVersion = 0;
-  private readonly lists = new LRUCache<string, { market: Market; inputs: string; types: InstanceType[] }>({
+  private readonly lists = new ExpiringCache<{ market: Market; inputs: string; types: InstanceType[] }>({
     max: MAX_CLASSES,
     ttl: IDLE_LIST_LIFE_MS,
     updateAgeOnGet: true,
@@ -73,7 +73,6 @@ export class Offerings {
     const key = digestOf([nodeClass.metadata.name, amis]);
     const cached = this.lists.get(key);
     if (cached?.market === market && cached.inputs === inputs) return cached.types;
-    this.lists.purgeStale();
     const findings = {
       placementGroup,
       hasPublicSubnet,
