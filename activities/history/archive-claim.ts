@@ -21,5 +21,6 @@ export async function archiveClaim(context: ClaimContext): Promise<void> {
   const write = services.archive
     .flush(services.kube)
     .catch((error: unknown) => context.warn('HistoryNotArchived', `Cannot archive its history: ${messageOf(error)}`));
-  await within(LONGEST_WRITE_WAIT_MS, write);
+  // Behind a write that hangs, each release of a large deletion would hold a slot that launches need.
+  if (services.archive.writingForMs < LONGEST_WRITE_WAIT_MS) await within(LONGEST_WRITE_WAIT_MS, write);
 }

@@ -31,6 +31,7 @@ export class HistoryArchive {
   private readonly oneAtATime = pLimit(1);
   private nextFlush: Promise<void> | undefined;
   private lastWriteAtMs = -Infinity;
+  private writingSinceMs: number | undefined;
   /** Of the segment that had room when this replica last wrote. */
   private sequence: number | undefined;
 
@@ -54,6 +55,7 @@ export class HistoryArchive {
       // Oldest first.
       const batch = new Map(this.unwritten.rentries() as Iterable<[string, string]>);
       if (batch.size === 0) return;
+      this.writingSinceMs = performance.now();
       try {
         await this.write(kube, batch);
       } catch (error) {
@@ -62,8 +64,14 @@ export class HistoryArchive {
         throw error;
       } finally {
         this.lastWriteAtMs = performance.now();
+        this.writingSinceMs = undefined;
       }
     }));
+  }
+
+  /** How long the write that is under way has taken, or 0. */
+  get writingForMs(): number {
+    return this.writingSinceMs === undefined ? 0 : performance.now() - this.writingSinceMs;
   }
 
   private async write(kube: KubeClient, batch: Map<string, string>): Promise<void> {

@@ -31,6 +31,9 @@ const LIST_HEADERS = {
   },
 };
 
+/** Each waits for its own lists only, so that a mass drain holds up neither a deadline nor a disruption's last look. */
+export type PodListQueue = 'drains' | 'dueDrains' | 'others';
+
 export interface Scope {
   namespace?: string;
   fieldSelector?: string;
@@ -76,7 +79,11 @@ export class KubeClient {
   constructor(
     readonly connection: KubeConnection,
     private readonly guard?: () => void,
-    private readonly podLists: LimitFunction = pLimit(CONCURRENT_POD_LISTS),
+    private readonly podLists: Record<PodListQueue, LimitFunction> = {
+      drains: pLimit(CONCURRENT_POD_LISTS),
+      dueDrains: pLimit(CONCURRENT_POD_LISTS),
+      others: pLimit(CONCURRENT_POD_LISTS),
+    },
   ) {}
 
   /** The same connection, but a write is sent only if `guard` does not throw at that moment. */
@@ -263,8 +270,8 @@ export class KubeClient {
     await this.connection.json({ path: pathOf(KINDS.namespace, {}), query: { limit: '1' }, pool: 'leases', timeoutMs });
   }
 
-  podsOn(nodeName: string): Promise<Pod[]> {
-    return this.podLists(() => this.list(KINDS.pod, { fieldSelector: `spec.nodeName=${nodeName}` }));
+  podsOn(nodeName: string, queue: PodListQueue = 'others'): Promise<Pod[]> {
+    return this.podLists[queue](() => this.list(KINDS.pod, { fieldSelector: `spec.nodeName=${nodeName}` }));
   }
 
   private write(call: Call): Promise<unknown> {

@@ -37,6 +37,8 @@ import { hasInstanceEnded } from './terminate.js';
 /** Watches wake a blocked drain. The timer is for what they cannot see, such as an admission webhook. */
 const RECHECK_UP_TO_MS = 5 * 60_000;
 const CONCURRENT_EVICTIONS = 8;
+/** A spot instance is given two minutes' notice. */
+const DUE_WITHIN_MS = 3 * 60_000;
 
 /**
  * Taints the Node and records the deadline of a queued drain: pods from other drains must not land there, and the
@@ -75,8 +77,10 @@ export async function drainNode(context: ClaimContext): Promise<Step<'withoutVol
   }
 
   const nowMs = Date.now();
-  const pods = await context.services.kube.podsOn(node.metadata.name);
-  const plan = planDrain(pods, deadlineMs, nowMs);
+  const isDue = (deadlineMs ?? Infinity) <= nowMs + DUE_WITHIN_MS;
+  const pods = await context.services.kube.podsOn(node.metadata.name, isDue ? 'dueDrains' : 'drains');
+  // The list may have waited its turn, and the pods' grace counts from now.
+  const plan = planDrain(pods, deadlineMs, Date.now());
   // Evicted pods would come straight back to a Node that is still open.
   const blockers = refusal
     ? [refusal, ...(await carryOut(context, { ...plan, evictions: [] }, deadlineMs))]

@@ -1,5 +1,6 @@
 import { afterEach, beforeEach, expect, jest, test } from '@jest/globals';
 import { archiveClaim } from '../../../../activities/history/archive-claim.js';
+import { HistoryArchive } from '../../../../activities/history/archive.js';
 import { removeOnRecord } from '../../../../activities/history/evictions.js';
 import { ClaimContext } from '../../../../activities/nodeclaim/context.js';
 import type { Services } from '../../../../activities/services.js';
@@ -37,12 +38,29 @@ test('a release waits long for neither a price nor the archive', async () => {
   const services = {
     cache: { classes: { get: () => ({}) } },
     cloud: { instanceTypes: answerAfter(30_000) },
-    archive: { add, flush: answerAfter(30_000) },
+    archive: { add, flush: answerAfter(30_000), writingForMs: 0 },
   };
   void archiveClaim(contextWith(services)).then(released);
   await jest.advanceTimersByTimeAsync(10_999);
   expect(add).toHaveBeenCalledWith(expect.objectContaining({ instanceId: 'i-1' }));
   expect(released).not.toHaveBeenCalled();
   await jest.advanceTimersByTimeAsync(1);
+  expect(released).toHaveBeenCalled();
+});
+
+test('a release does not wait behind a write of the archive that is overdue already', async () => {
+  const services = {
+    cache: { classes: { get: () => undefined } },
+    archive: new HistoryArchive('joiner'),
+    kube: new Proxy({}, { get: () => () => new Promise(() => {}) }),
+  };
+  const first = archiveClaim(contextWith(services));
+  while (services.archive.writingForMs === 0) await jest.advanceTimersByTimeAsync(1);
+  await jest.advanceTimersByTimeAsync(10_000);
+  await first;
+
+  const released = jest.fn();
+  void archiveClaim(contextWith(services)).then(released);
+  await jest.advanceTimersByTimeAsync(0);
   expect(released).toHaveBeenCalled();
 });

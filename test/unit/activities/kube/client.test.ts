@@ -39,7 +39,7 @@ test('a rotated token is taken up', async () => {
   expect(tokens).toEqual(['Bearer first', 'Bearer second']);
 });
 
-test("a slow API server is asked for four nodes' pods at a time, whoever asks", async () => {
+test("a slow API server is asked for four nodes' pods at a time, by all clients of one connection", async () => {
   let [open, mostOpen] = [0, 0];
   api = await clientOf(async () => {
     mostOpen = Math.max(mostOpen, ++open);
@@ -50,4 +50,17 @@ test("a slow API server is asked for four nodes' pods at a time, whoever asks", 
   const lists = Array.from({ length: 12 }, (_, index) => api.kube.guardedBy(() => {}).podsOn(`node-${index}`));
   expect(await Promise.all(lists)).toHaveLength(12);
   expect(mostOpen).toBeLessThanOrEqual(4);
+});
+
+test('drains whose lists hang hold up neither a drain that is due nor anyone else', async () => {
+  let answerDrains = () => {};
+  const isAnswering = new Promise<void>((resolve) => (answerDrains = resolve));
+  api = await clientOf(async ({ url = '' }) => {
+    if (url.includes('drained')) await isAnswering;
+    return { metadata: { resourceVersion: '7' }, items: [] };
+  });
+  const drains = Array.from({ length: 12 }, (_, index) => api.kube.podsOn(`drained-${index}`, 'drains'));
+  expect(await Promise.all([api.kube.podsOn('spot', 'dueDrains'), api.kube.podsOn('candidate')])).toEqual([[], []]);
+  answerDrains();
+  expect(await Promise.all(drains)).toHaveLength(12);
 });
