@@ -49,15 +49,13 @@ test('a release waits long for neither a price nor the archive', async () => {
 });
 
 test('a release does not wait behind a write of the archive that is overdue already', async () => {
-  const services = {
-    cache: { classes: { get: () => undefined } },
-    archive: new HistoryArchive('joiner'),
-    kube: new Proxy({}, { get: () => () => new Promise(() => {}) }),
-  };
-  const first = archiveClaim(contextWith(services));
-  while (services.archive.writingForMs === 0) await jest.advanceTimersByTimeAsync(1);
+  const services = { cache: { classes: new Map(), pools: new Map() }, archive: new HistoryArchive('joiner') };
+  // Fake timers do not move the archive's own sleep, so the clock is advanced only once the write has begun.
+  await new Promise((begun) => {
+    const kube = new Proxy({}, { get: () => () => new Promise(begun) });
+    void archiveClaim(contextWith({ ...services, kube }));
+  });
   await jest.advanceTimersByTimeAsync(10_000);
-  await first;
 
   const released = jest.fn();
   void archiveClaim(contextWith(services)).then(released);
